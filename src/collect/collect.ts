@@ -1,0 +1,83 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Pending } from "../evidence/attempt.js";
+import { Evidence } from "../evidence/evidence.js";
+import { type Gap, gap, type Observation, observed } from "../evidence/observation.js";
+import { type ProbeRequest, type Query, sampleKey } from "../evidence/query.js";
+import type { Entry, Recording } from "../evidence/recording.js";
+import type { Redactor } from "../evidence/redactor.js";
+import { formatDuration } from "../support/duration.js";
+import { messageOf, UserFacingError } from "../support/errors.js";
+
+export interface Collection {
+  probe(request: ProbeRequest, sample: number): Promise<Observation<unknown>>;
+  redactor: Redactor;
+  /** The pause between two samples of one question. */
+  windowMs: number;
+  timeoutMs: number;
+  /** Aborts when `timeoutMs` has passed. */
+  deadline: AbortSignal;
+}
+
+/** Answers that arrive close together are judged together. */
+const BATCH_MS = 8;
+
+/**
+ * Fills a recording by running `judge` on it. Whatever the judgement reads and the recording lacks is asked for, and
+ * the judgement runs again as answers arrive, until it completes. So the rules alone decide what is collected, and a
+ * replay finds exactly what they read.
+ */
+export async function collect<T>(
+  recording: Pick<Recording<unknown>, "capturedAt" | "entries">,
+  judge: (evidence: Evidence) => T,
+  { probe, redactor, windowMs, timeoutMs, deadline }: Collection,
+): Promise<T> {
+  const startedAt = Date.parse(recording.capturedAt);
+  const inFlight = new Map<string, Promise<void>>();
+  const tooLate: Gap = gap("timeout", `no answer came within the ${formatDuration(timeoutMs)} deadline`, {
+    help: "Try again with a longer --timeout.",
+  });
+  const expired = deadline.aborted ? Promise.resolve() : once(deadline, "abort");
+
+  async function fetchAnswer(query: Query<unknown>, sample: number): Promise<Observation<unknown>> {
+    if (sample > 0) {
+      const earlier: Entry | undefined = recording.entries.get(sampleKey(query, sample - 1));
+      const dueAt = (earlier ? startedAt + earlier.elapsedMs : Date.now()) + windowMs;
+      await sleep(Math.max(0, dueAt - Date.now()), undefined, { signal: deadline });
+    }
+    const answer = await probe(query.request, sample);
+    try {
+      // Through JSON, so that a live run reads exactly what a replay will.
+      return answer.ok ? observed<unknown>(JSON.parse(JSON.stringify(query.keep(answer.value, redactor)))) : answer;
+    } catch (error) {
+      return gap("undecodable", `the answer was not understood: ${messageOf(error)}`);
+    }
+  }
+
+  async function record(query: Query<unknown>, sample: number, key: string): Promise<void> {
+    const failed = (error: unknown): Gap =>
+      gap("unreachable", messageOf(error), { help: error instanceof UserFacingError ? error.help : undefined });
+    const answer = await Promise.race([
+      deadline.aborted ? tooLate : fetchAnswer(query, sample).catch(failed),
+      expired.then(() => tooLate),
+    ]);
+    // Closing the connections at the deadline makes them fail in ways that say nothing of the peer.
+    const observation = deadline.aborted ? tooLate : answer;
+    recording.entries.set(key, { elapsedMs: Date.now() - startedAt, read: () => observation });
+    inFlight.delete(key);
+  }
+
+  const evidence = new Evidence(recording, (query, sample) => {
+    const key = sampleKey(query, sample);
+    if (!inFlight.has(key) && !recording.entries.has(key)) inFlight.set(key, record(query, sample, key));
+  });
+  for (;;) {
+    try {
+      return judge(evidence);
+    } catch (thrown) {
+      if (!(thrown instanceof Pending)) throw thrown;
+    }
+    await Promise.race(inFlight.values());
+    await Promise.race([Promise.all(inFlight.values()), sleep(BATCH_MS)]);
+  }
+}

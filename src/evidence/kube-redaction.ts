@@ -1,0 +1,168 @@
+import type {
+  V1Container,
+  V1ContainerStatus,
+  V1Deployment,
+  V1EndpointSlice,
+  V1ObjectMeta,
+  V1Pod,
+  V1Service,
+} from "@kubernetes/client-node";
+import type {
+  Condition,
+  Container,
+  ContainerStatus,
+  EndpointSlice,
+  KubeObject,
+  Labels,
+  Pod,
+  Service,
+  Workload,
+} from "./kube-objects.js";
+
+// Everything here is an allow-list: commands, arguments, environments and annotations are where secrets hide.
+const KEPT_ANNOTATION =
+  /(^|\.)linkerd\.io\/|^meta\.helm\.sh\/|^argocd\.argoproj\.io\/tracking-id$|^sidecar\.istio\.io\/inject$|^ambient\.istio\.io\/redirection$/;
+/** These hold free-form settings for the proxy, such as the headers of a trace collector. */
+const FREE_FORM_ANNOTATION = /additional-env|trace/;
+const KEPT_PROXY_ENV =
+  /^(_l5d_|LINKERD2_PROXY_(IDENTITY_(TRUST_ANCHORS|LOCAL_NAME)|DESTINATION_(PROFILE_SUFFIXES|SVC_ADDR)|POLICY_CLUSTER_NETWORKS|INBOUND_(DEFAULT_POLICY|PORTS_DISABLE_PROTOCOL_DETECTION)|INGRESS_MODE|ADMIN_LISTEN_ADDR|TAP_SVC_NAME|LOG)$)/;
+const KEPT_INIT_FLAG = /^--(inbound-ports|outbound-ports|subnets)-to-ignore$/;
+
+export interface RawObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata?: V1ObjectMeta;
+}
+
+function keptEntries(values: Labels | undefined, isKept: (key: string) => boolean): Labels {
+  return Object.fromEntries(Object.entries(values ?? {}).filter(([key]) => isKept(key)));
+}
+
+export function keepObject({ apiVersion = "", kind = "", metadata = {} }: RawObject): KubeObject {
+  return {
+    apiVersion,
+    kind,
+    metadata: {
+      name: metadata.name ?? "",
+      namespace: metadata.namespace ?? "",
+      creationTimestamp: String(metadata.creationTimestamp ?? ""),
+      deletionTimestamp: metadata.deletionTimestamp && String(metadata.deletionTimestamp),
+      labels: metadata.labels ?? {},
+      annotations: keptEntries(
+        metadata.annotations,
+        (key) => KEPT_ANNOTATION.test(key) && !FREE_FORM_ANNOTATION.test(key),
+      ),
+      ownerReferences: metadata.ownerReferences?.map(({ kind, name, controller }) => ({ kind, name, controller })),
+    },
+  };
+}
+
+function meshSettings({ name, env = [], args = [] }: V1Container): Labels {
+  if (name === "linkerd-init") {
+    return Object.fromEntries(
+      args.flatMap((flag, index) => (KEPT_INIT_FLAG.test(flag) ? [[flag, args[index + 1] ?? ""]] : [])),
+    );
+  }
+  const kept = env.filter((variable) => name === "linkerd-proxy" && KEPT_PROXY_ENV.test(variable.name));
+  return Object.fromEntries(
+    kept.flatMap((variable) => (variable.value === undefined ? [] : [[variable.name, variable.value]])),
+  );
+}
+
+function keepContainer(container: V1Container): Container {
+  const { name, image = "", ports = [] } = container;
+  return {
+    name,
+    image,
+    ports: ports.map(({ name, containerPort, protocol }) => ({ name, containerPort, protocol })),
+    settings: meshSettings(container),
+    httpProbes: [container.livenessProbe, container.readinessProbe, container.startupProbe].flatMap((probe) =>
+      probe?.httpGet ? [{ path: (probe.httpGet.path ?? "/").replace(/\?.*/s, ""), port: probe.httpGet.port }] : [],
+    ),
+  };
+}
+
+function keepContainerStatus({ name, ready, restartCount, state }: V1ContainerStatus): ContainerStatus {
+  return { name, ready, restartCount, reason: state?.waiting?.reason ?? state?.terminated?.reason };
+}
+
+function keepConditions(
+  conditions: readonly (Omit<Condition, "lastTransitionTime"> & { lastTransitionTime?: Date })[] = [],
+): Condition[] {
+  return conditions.map(({ type, status, reason, lastTransitionTime }) => ({
+    type,
+    status,
+    reason,
+    lastTransitionTime: lastTransitionTime && String(lastTransitionTime),
+  }));
+}
+
+export function keepPod(pod: V1Pod): Pod {
+  const { spec, status = {} } = pod;
+  return {
+    ...keepObject(pod),
+    spec: {
+      nodeName: spec?.nodeName,
+      serviceAccountName: spec?.serviceAccountName ?? "default",
+      hostNetwork: spec?.hostNetwork,
+      containers: [...(spec?.containers ?? []), ...(spec?.initContainers ?? [])].map(keepContainer),
+    },
+    status: {
+      phase: status.phase,
+      ips: status.podIPs?.map(({ ip }) => ip) ?? [],
+      conditions: keepConditions(status.conditions),
+      containers: [...(status.containerStatuses ?? []), ...(status.initContainerStatuses ?? [])].map(
+        keepContainerStatus,
+      ),
+    },
+  };
+}
+
+/** StatefulSets, DaemonSets and Jobs have the same shape in the fields that are kept. */
+export function keepWorkload(workload: V1Deployment): Workload {
+  const { spec, status } = workload;
+  return {
+    ...keepObject(workload),
+    spec: {
+      replicas: spec?.replicas,
+      selector: spec?.selector ?? {},
+      templateLabels: spec?.template.metadata?.labels ?? {},
+    },
+    status: { conditions: keepConditions(status?.conditions) },
+  };
+}
+
+export function keepService(service: V1Service): Service {
+  const {
+    type,
+    clusterIP,
+    clusterIPs,
+    externalName,
+    selector,
+    ports,
+    internalTrafficPolicy,
+    publishNotReadyAddresses,
+  } = service.spec ?? {};
+  return {
+    ...keepObject(service),
+    spec: {
+      type,
+      clusterIP,
+      clusterIPs,
+      externalName,
+      selector,
+      ports,
+      internalTrafficPolicy,
+      publishNotReadyAddresses,
+    },
+  };
+}
+
+export function keepSlice(slice: V1EndpointSlice): EndpointSlice {
+  return {
+    ...keepObject(slice),
+    addressType: slice.addressType,
+    endpoints: slice.endpoints ?? [],
+    ports: slice.ports ?? [],
+  };
+}

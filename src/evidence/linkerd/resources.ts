@@ -1,0 +1,126 @@
+import { parse } from "yaml";
+import type { KubeObject } from "../kube-objects.js";
+import { builtIn, get, type Resource } from "../kube-queries.js";
+import { keepObject, type RawObject } from "../kube-redaction.js";
+import type { Query } from "../query.js";
+import type { Redactor } from "../redactor.js";
+import type {
+  AuthorizationPolicy,
+  EgressNetwork,
+  FilterSpec,
+  InstallValues,
+  MeshTlsAuthentication,
+  NetworkAuthentication,
+  RateLimitPolicy,
+  RouteObject,
+  Server,
+  ServerAuthorization,
+  ServiceProfile,
+  ValueMatchSpec,
+} from "./objects.js";
+
+export const POLICY_GROUP = "policy.linkerd.io";
+export const GATEWAY_GROUP = "gateway.networking.k8s.io";
+
+function keepSpec<T extends KubeObject>(raw: RawObject & { spec?: unknown; status?: unknown }): T {
+  return { ...keepObject(raw), spec: raw.spec ?? {}, status: raw.status } as KubeObject as T;
+}
+
+function redactFilter({ requestHeaderModifier, responseHeaderModifier }: FilterSpec, redactor: Redactor): void {
+  for (const modifier of [requestHeaderModifier, responseHeaderModifier]) {
+    for (const header of [...(modifier?.add ?? []), ...(modifier?.set ?? [])])
+      header.value = redactor.digest(header.value);
+  }
+}
+
+function redactMatch(match: ValueMatchSpec, redactor: Redactor): void {
+  const { value, isRegex } = redactor.match(match.name, match.value, match.type === "RegularExpression");
+  match.value = value;
+  match.type = isRegex ? "RegularExpression" : "Exact";
+}
+
+function keepRoute(raw: RawObject, redactor: Redactor): RouteObject {
+  const route = keepSpec<RouteObject>(raw);
+  for (const rule of route.spec.rules ?? []) {
+    for (const filter of [rule, ...(rule.backendRefs ?? [])].flatMap(({ filters }) => filters ?? [])) {
+      redactFilter(filter, redactor);
+    }
+    for (const { headers = [], queryParams = [] } of rule.matches ?? []) {
+      for (const match of [...headers, ...queryParams]) redactMatch(match, redactor);
+    }
+  }
+  return route;
+}
+
+function policy<T extends KubeObject>(plural: string, ...versions: string[]): Resource<T> {
+  return { group: POLICY_GROUP, plural, versions, keep: keepSpec<T> };
+}
+
+export const PROFILES: Resource<ServiceProfile> = {
+  group: "linkerd.io",
+  plural: "serviceprofiles",
+  versions: ["v1alpha2"],
+  keep: keepSpec<ServiceProfile>,
+};
+
+export const ROUTES: readonly Resource<RouteObject>[] = [
+  { group: GATEWAY_GROUP, plural: "httproutes", versions: ["v1", "v1beta1"], keep: keepRoute },
+  { group: POLICY_GROUP, plural: "httproutes", versions: ["v1beta3", "v1beta2"], keep: keepRoute },
+  { group: GATEWAY_GROUP, plural: "grpcroutes", versions: ["v1", "v1alpha2"], keep: keepRoute },
+  { group: GATEWAY_GROUP, plural: "tlsroutes", versions: ["v1alpha2", "v1"], keep: keepRoute },
+  { group: GATEWAY_GROUP, plural: "tcproutes", versions: ["v1alpha2", "v1"], keep: keepRoute },
+];
+
+export const SERVERS = policy<Server>("servers", "v1beta3", "v1beta2", "v1beta1");
+export const AUTHORIZATION_POLICIES = policy<AuthorizationPolicy>("authorizationpolicies", "v1alpha1");
+export const SERVER_AUTHORIZATIONS = policy<ServerAuthorization>("serverauthorizations", "v1beta1");
+export const MESH_TLS_AUTHENTICATIONS = policy<MeshTlsAuthentication>("meshtlsauthentications", "v1alpha1");
+export const NETWORK_AUTHENTICATIONS = policy<NetworkAuthentication>("networkauthentications", "v1alpha1");
+export const RATE_LIMITS = policy<RateLimitPolicy>("httplocalratelimitpolicies", "v1alpha1");
+export const EGRESS_NETWORKS = policy<EgressNetwork>("egressnetworks", "v1alpha1");
+
+interface ChartValues extends InstallValues {
+  proxy?: { defaultInboundPolicy?: string; opaquePorts?: string };
+  policyController?: { probeNetworks?: string[] };
+  identity?: { issuer?: { scheme?: string } };
+  egress?: { globalEgressNetworkNamespace?: string };
+}
+
+function dataOf(raw: RawObject, key: string): string {
+  const text = (raw as { data?: Record<string, string> }).data?.[key];
+  if (text === undefined) throw new Error(`it has no key "${key}"`);
+  return text;
+}
+
+// The chart's values can hold webhook keys, so only these are kept, and a parse error quotes none of the text.
+function keepInstallValues(raw: RawObject): InstallValues {
+  const values = parse(dataOf(raw, "values"), { prettyErrors: false, logLevel: "error" }) as ChartValues;
+  return {
+    clusterDomain: values.clusterDomain,
+    identityTrustDomain: values.identityTrustDomain,
+    clusterNetworks: values.clusterNetworks,
+    linkerdVersion: values.linkerdVersion,
+    disableIPv6: values.disableIPv6,
+    defaultInboundPolicy: values.proxy?.defaultInboundPolicy,
+    opaquePorts: values.proxy?.opaquePorts,
+    probeNetworks: values.policyController?.probeNetworks,
+    issuerScheme: values.identity?.issuer?.scheme,
+    egressNamespace: values.egress?.globalEgressNetworkNamespace,
+  };
+}
+
+export function installValues(meshNamespace: string): Query<InstallValues | null> {
+  return get(builtIn("", "configmaps", keepInstallValues), meshNamespace, "linkerd-config");
+}
+
+export const TRUST_ROOTS_NAME = "linkerd-identity-trust-roots";
+
+/** The PEM certificates of the trust bundle, and nothing else that someone may have pasted beside them. */
+export function trustRoots(meshNamespace: string): Query<string | null> {
+  const keep = (raw: RawObject): string => pemCertificates(dataOf(raw, "ca-bundle.crt")).join("\n");
+  return get(builtIn("", "configmaps", keep), meshNamespace, TRUST_ROOTS_NAME);
+}
+
+export function pemCertificates(text: string): string[] {
+  return text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+}

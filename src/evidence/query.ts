@@ -1,0 +1,57 @@
+import type { GrpcCode } from "../support/grpc-codes.js";
+import type { Redactor } from "./redactor.js";
+
+export interface PodPort {
+  namespace: string;
+  pod: string;
+  port: number;
+}
+
+/** A port of a pod, reached by port-forward, or a HOST:PORT that is dialled directly. */
+export type Peer = PodPort | { address: string };
+
+export function peerName(peer: Peer): string {
+  return "address" in peer ? peer.address : `${peer.namespace}/${peer.pod}:${peer.port}`;
+}
+
+export interface GrpcRequest {
+  peer: Peer;
+  /** "/package.Service/Method". */
+  method: string;
+  message: Uint8Array;
+}
+
+export type ProbeRequest =
+  /** The first of `paths` that exists, since one resource has other API versions in other releases; null if none does. */
+  | { probe: "kube"; paths: readonly string[]; asText?: boolean }
+  | { probe: "http"; peer: PodPort; path: string }
+  /** With `expectSilence`, other evidence says that nothing will come, so the probe waits only briefly. */
+  | ({ probe: "grpc"; expectSilence?: boolean } & GrpcRequest);
+
+export interface StreamEnd {
+  code: GrpcCode;
+  message: string;
+}
+
+/** A gRPC stream as it arrived. Without `end` it was still open when the probe left. */
+export interface StreamCapture {
+  /** Protobuf messages, in base64. */
+  frames: string[];
+  end?: StreamEnd;
+}
+
+export interface Query<T> {
+  /** Names the answer in a recording, so it is part of the format. It includes who asked. */
+  readonly key: string;
+  /** Names the answer to people and to --allow-unknown: a topic, a space, then its subject. */
+  readonly what: string;
+  readonly request: ProbeRequest;
+  /** Reduces the probe's answer to JSON that is safe to store. */
+  keep(answer: unknown, redactor: Redactor): unknown;
+  decode(kept: unknown): T;
+}
+
+/** Sample 0 is the first look. Each later one is asked a window after the one before. */
+export function sampleKey(query: Query<unknown>, sample: number): string {
+  return sample === 0 ? query.key : `${query.key} #${sample}`;
+}

@@ -1,0 +1,58 @@
+import type { GrpcCode } from "../support/grpc-codes.js";
+import type { NameValue } from "./redactor.js";
+
+export const WORKLOAD_KINDS = ["Deployment", "StatefulSet", "DaemonSet", "Job", "Pod"] as const;
+export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
+
+export interface WorkloadName {
+  kind: WorkloadKind;
+  namespace: string;
+  name: string;
+}
+
+export type CallProtocol = "http" | "grpc" | "tcp";
+
+export interface CallTarget {
+  type: "call";
+  /** https:// is "tcp": the proxy cannot see inside the application's own TLS. */
+  protocol: CallProtocol;
+  scheme: string;
+  host: string;
+  port: number;
+  method: string;
+  path: string;
+  query: NameValue[];
+  headers: NameValue[];
+}
+
+export interface ServiceTarget {
+  type: "service";
+  namespace: string;
+  name: string;
+  /** A number or a port's name; every port when absent. */
+  port?: number | string;
+}
+
+export type Target = CallTarget | ServiceTarget | ({ type: "workload" } & WorkloadName);
+
+/** What the caller saw. */
+export type Status =
+  | { type: "http"; code: number }
+  | { type: "grpc"; code: GrpcCode }
+  | { type: "reset" }
+  | { type: "timeout" }
+  | { type: "envoy-flag"; flag: string };
+
+/** What the user asked, with credentials already replaced by digests. It is stored in the recording. */
+export interface Question {
+  target: Target;
+  from?: WorkloadName;
+  /** The caller's namespace. */
+  namespace: string;
+  status?: Status;
+  maxPods: number;
+  mesh?: "linkerd" | "istio";
+  meshNamespace?: string;
+  /** Set when the user chose one, so that suggested commands go to the same cluster. */
+  context?: string;
+}

@@ -1,0 +1,40 @@
+import { createHmac, randomBytes } from "node:crypto";
+import { regexSpans } from "../support/rust-regex.js";
+
+export type NameValue = readonly [name: string, value: string];
+
+const CREDENTIAL_NAME =
+  /authori[sz]ation|cookie|token|secret|passw|credential|signature|session|jwt|bearer|apikey|(^|[-_])(auth|key|sig|pass|pwd|code)($|[-_])/i;
+
+export function isCredentialName(name: string): boolean {
+  return CREDENTIAL_NAME.test(name);
+}
+
+/** Replaces secrets with digests under a key that is thrown away, so equal values stay equal within one recording. */
+export class Redactor {
+  readonly #key = randomBytes(32);
+  readonly #sent: NameValue[] = [];
+
+  digest(value: string): string {
+    return `redacted-${createHmac("sha256", this.#key).update(value).digest("hex").slice(0, 12)}`;
+  }
+
+  /** The headers or query parameters of the user's own request. */
+  sent(pairs: readonly NameValue[]): NameValue[] {
+    this.#sent.push(...pairs);
+    return pairs.map(([name, value]) => [name, isCredentialName(name) ? this.digest(value) : value]);
+  }
+
+  /**
+   * A route's match on a header or query parameter. A regex cannot run on a digest, so for a credential it runs now,
+   * and becomes an exact match that succeeds for the same request.
+   */
+  match(name: string, value: string, isRegex: boolean): { value: string; isRegex: boolean } {
+    if (!isCredentialName(name)) return { value, isRegex };
+    const matched = this.#sent.find(
+      ([sentName, sentValue]) =>
+        isRegex && sentName.toLowerCase() === name.toLowerCase() && regexSpans(value, sentValue),
+    );
+    return { value: this.digest(matched?.[1] ?? (isRegex ? `regex ${value}` : value)), isRegex: false };
+  }
+}

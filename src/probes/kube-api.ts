@@ -1,0 +1,99 @@
+import { once } from "node:events";
+import { request as httpRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
+import { request as httpsRequest } from "node:https";
+import { type Gap, gap, type Observation, observed } from "../evidence/observation.js";
+import { codeOf, messageOf } from "../support/errors.js";
+import { readBody } from "./http-body.js";
+import type { KubeConnection } from "./kube-connection.js";
+
+export interface KubeRequest {
+  method?: string;
+  path: string;
+  headers?: OutgoingHttpHeaders;
+  body?: Uint8Array;
+}
+
+const LOG_IN = "Log in again, and check with: kubectl auth whoami";
+
+/** Resolves once the headers have arrived, so that the caller may stream the body. */
+export async function sendToApi(
+  connection: KubeConnection,
+  request: KubeRequest,
+  signal: AbortSignal,
+): Promise<IncomingMessage> {
+  const { server, headers, auth, agent } = connection;
+  const send = server.startsWith("https:") ? httpsRequest : httpRequest;
+  const options = { method: request.method, headers: { ...headers, ...request.headers }, auth, agent, signal };
+  const outgoing = send(server + request.path, options).end(request.body);
+  const [response] = await once(outgoing, "response");
+  // From here on a failure also destroys the response, whose reader reports it.
+  outgoing.on("error", () => {});
+  return response as IncomingMessage;
+}
+
+function statusMessage(body: string): string | undefined {
+  try {
+    const { message } = JSON.parse(body) as { message?: unknown };
+    return typeof message === "string" ? message : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Words an HTTP error from the API server. */
+export function refusalGap(status: number | undefined, body: string): Gap {
+  const message = statusMessage(body) ?? `HTTP ${status}`;
+  if (status === 401) {
+    return gap("unreachable", "the API server rejected the credentials, which have expired or are wrong", {
+      help: LOG_IN,
+    });
+  }
+  if (status === 403) {
+    return gap("denied", message, {
+      help: "Check -n and --context, or ask for this right. docs/access.md has the role.",
+    });
+  }
+  return gap("unreachable", `the API server answered: ${message}`);
+}
+
+/** Words a failure to get any answer from the API server. */
+export function transportGap({ server }: KubeConnection, error: unknown): Gap {
+  const code = codeOf(error) ?? "";
+  const detail = `cannot reach the API server at ${server}: ${/^ERR_SSL|^EPROTO/.test(code) ? code : messageOf(error)}`;
+  if (/ALERT/.test(code)) return gap("unreachable", detail, { help: `It refused the client certificate. ${LOG_IN}` });
+  const help = /CERT|SIGNATURE/.test(code)
+    ? "Its certificate does not fit the kubeconfig. Check --context, or fetch the kubeconfig again."
+    : "Check --context, the VPN and that the cluster is up, with: kubectl cluster-info";
+  return gap("unreachable", detail, { help });
+}
+
+/** The JSON or text at the first path that exists, or null when each gives 404. */
+export async function readFromApi(
+  connection: KubeConnection,
+  { paths, asText }: { paths: readonly string[]; asText?: boolean },
+  signal: AbortSignal,
+): Promise<Observation<unknown>> {
+  const headers = { accept: "application/json, */*", "accept-encoding": "gzip" };
+  for (const path of paths) {
+    let status: number | undefined;
+    let body: string;
+    try {
+      const response = await sendToApi(connection, { path, headers }, signal);
+      status = response.statusCode;
+      body = await readBody(response);
+    } catch (error) {
+      return transportGap(connection, error);
+    }
+    if (status === 404) continue;
+    if (status !== 200) return refusalGap(status, body);
+    if (asText) return observed(body);
+    try {
+      return observed<unknown>(JSON.parse(body));
+    } catch {
+      return gap("undecodable", `${connection.server} did not answer with JSON`, {
+        help: "Check that it is a Kubernetes API server.",
+      });
+    }
+  }
+  return observed(null);
+}

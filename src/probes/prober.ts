@@ -1,0 +1,74 @@
+import type { Observation } from "../evidence/observation.js";
+import { type Peer, type ProbeRequest, peerName } from "../evidence/query.js";
+import { captureStream } from "./capture-stream.js";
+import type { GrpcChannel } from "./grpc-channel.js";
+import { readFromApi } from "./kube-api.js";
+import type { KubeConnection } from "./kube-connection.js";
+import { readFromPod } from "./pod-http.js";
+
+/** Enough to overlap a diagnosis' round trips, and few enough not to crowd an API server during an outage. */
+const MOST_API_READS = 12;
+const MOST_POD_READS = 16;
+const BRIEF_SILENCE_MS = 300;
+
+function limitTo(most: number): <T>(task: () => Promise<T>) => Promise<T> {
+  let running = 0;
+  const waiting: (() => void)[] = [];
+  return async (task) => {
+    if (running >= most) await new Promise<void>((resolve) => waiting.push(resolve));
+    else running++;
+    try {
+      return await task();
+    } finally {
+      const next = waiting.shift();
+      if (next) next();
+      else running--;
+    }
+  };
+}
+
+/** Carries out probe requests. Aborting `signal` closes everything that it opened. */
+export class Prober {
+  readonly #channels = new Map<string, Promise<Observation<GrpcChannel>>>();
+  readonly #apiReads = limitTo(MOST_API_READS);
+  readonly #podReads = limitTo(MOST_POD_READS);
+
+  /** `patienceMs` is how long one peer may stay mute, so that a hung one does not use up the whole deadline. */
+  constructor(
+    private readonly kube: () => Promise<KubeConnection>,
+    private readonly patienceMs: number,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async probe(request: ProbeRequest, sample: number): Promise<Observation<unknown>> {
+    const { patienceMs, signal } = this;
+    switch (request.probe) {
+      case "kube":
+        return this.#apiReads(async () => readFromApi(await this.kube(), request, signal));
+      case "http":
+        return this.#podReads(async () =>
+          readFromPod(await this.kube(), request.peer, request.path, patienceMs, signal),
+        );
+      case "grpc": {
+        const channel = await this.#channel(request.peer, sample);
+        if (!channel.ok) return channel;
+        return captureStream(
+          channel.value,
+          request,
+          request.expectSilence ? Math.min(BRIEF_SILENCE_MS, patienceMs) : patienceMs,
+        );
+      }
+    }
+  }
+
+  /** One connection a peer and sample: a dead replica costs one wait, and a second look dials afresh. */
+  #channel(peer: Peer, sample: number): Promise<Observation<GrpcChannel>> {
+    const key = `${peerName(peer)} ${sample}`;
+    const limits = { patienceMs: this.patienceMs, signal: this.signal };
+    const channel =
+      this.#channels.get(key) ??
+      import("./grpc-channel.js").then(({ GrpcChannel }) => GrpcChannel.open(peer, this.kube, limits));
+    this.#channels.set(key, channel);
+    return channel;
+  }
+}

@@ -1,0 +1,77 @@
+import { RE2JS } from "re2js";
+import { messageOf, Unmodelled } from "./errors.js";
+
+export interface Regex {
+  /** Matches somewhere in the text. */
+  test(text: string): boolean;
+  /** The leftmost-first match covers the whole text. This is stricter than an anchored match: `a|ab` misses "ab". */
+  spans(text: string): boolean;
+}
+
+export type CompiledRegex = { valid: true; regex: Regex } | { valid: false; reason: string };
+
+/** Escapes, whole character classes, group openers and counted repetitions; anything else one character at a time. */
+const TOKEN =
+  /\\[pPxuUb]\{[^}]*\}|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\(\?<?[=!]|\(\?[a-zA-Z-]+[:)]|\{[\d, ]*\}|./gs;
+const ERRORS_IN_BOTH_DIALECTS = /missing closing|unexpected \)|missing argument|trailing backslash|invalid escape/;
+
+export function regexTokens(pattern: string): string[] {
+  return pattern.match(TOKEN) ?? [];
+}
+
+/** Why Rust refuses a token that RE2 would either accept or refuse for a less useful reason. */
+function refusal(token: string): string | undefined {
+  if (/^\(\?<?[=!]/.test(token)) return "look-around is not supported";
+  if (/^\\\d/.test(token)) return "backreferences and octal escapes are not supported";
+  if (/^\\[QEC]/.test(token)) return `${token} is not an escape`;
+  if (token === "{" || /^\{\s*[,}]/.test(token))
+    return "{ starts a repetition count, so a literal one needs a backslash";
+  return undefined;
+}
+
+function differsBetweenDialects(token: string): boolean {
+  if (token.startsWith("[")) return /&&|--|~~|\[(?!:)/.test(token.slice(1).replace(/\\./g, "_"));
+  return /^\(\?[a-zA-Z-]*[xuR]|^\\[<>uU]|^\\b\{|^\{.* /.test(token);
+}
+
+function unmodelled(pattern: string): Unmodelled {
+  return new Unmodelled(
+    `regex ${pattern}`,
+    "it uses syntax that meshdx cannot evaluate as the proxy's Rust engine does",
+    "Check the match by hand, or write it without extended mode, class set operations and Unicode escapes.",
+  );
+}
+
+function compile(pattern: string): CompiledRegex {
+  const tokens = regexTokens(pattern);
+  if (tokens.some(differsBetweenDialects)) throw unmodelled(pattern);
+  const reason = tokens.map(refusal).find(Boolean);
+  if (reason) return { valid: false, reason };
+  let compiled: RE2JS;
+  try {
+    compiled = RE2JS.compile(pattern);
+  } catch (error) {
+    if (!ERRORS_IN_BOTH_DIALECTS.test(messageOf(error))) throw unmodelled(pattern);
+    return { valid: false, reason: messageOf(error).replace(/^error parsing regexp: |: `.*$/gs, "") };
+  }
+  const spans = (text: string): boolean => {
+    const matcher = compiled.matcher(text);
+    return matcher.find() && matcher.start() === 0 && matcher.end() === text.length;
+  };
+  return { valid: true, regex: { test: (text) => compiled.matcher(text).find(), spans } };
+}
+
+const compiledPatterns = new Map<string, CompiledRegex>();
+const MOST_CACHED = 2000;
+
+/** Compiles a pattern as Rust's regex crate would, in linear time. Throws Unmodelled where the dialects part. */
+export function compileRustRegex(pattern: string): CompiledRegex {
+  const compiled = compiledPatterns.get(pattern) ?? compile(pattern);
+  if (compiledPatterns.size < MOST_CACHED) compiledPatterns.set(pattern, compiled);
+  return compiled;
+}
+
+export function regexSpans(pattern: string, text: string): boolean {
+  const compiled = compileRustRegex(pattern);
+  return compiled.valid && compiled.regex.spans(text);
+}
