@@ -1,0 +1,84 @@
+import { mapTogether } from "../../evidence/attempt.js";
+import type { Evidence } from "../../evidence/evidence.js";
+import type { KubeObject, Pod, Workload } from "../../evidence/kube-objects.js";
+import { list, PODS, WORKLOADS } from "../../evidence/kube-queries.js";
+import type { WorkloadKind, WorkloadName } from "../../evidence/question.js";
+import { UsageError } from "../../support/errors.js";
+import { nearestAll } from "../../support/nearest.js";
+import { listOf, shellCommand } from "../../support/text.js";
+import { livePods } from "./pods.js";
+import { named, namesOf, type ObjectRef, refOf } from "./refs.js";
+import { selects } from "./selectors.js";
+
+const SHORT_KINDS: Record<string, string> = { Deployment: "deploy", StatefulSet: "sts", DaemonSet: "ds" };
+
+/** "deploy/client", as the user would type it. */
+export function workloadLabel({ kind, name }: { kind: string; name: string }): string {
+  return `${SHORT_KINDS[kind] ?? kind.toLowerCase()}/${name}`;
+}
+
+export function workloadsIn(namespace: string, evidence: Evidence): Workload[] {
+  return mapTogether(Object.values(WORKLOADS), (resource) => evidence.need(list(resource, namespace))).flat();
+}
+
+function controllerOf({ metadata }: KubeObject): { kind: string; name: string } | undefined {
+  return metadata.ownerReferences?.find(({ controller }) => controller);
+}
+
+/** The object to edit in a pod's place. ReplicaSets are not listed: their name is their owner's plus the pod's hash. */
+export function topOwner(pod: Pod, evidence: Evidence): ObjectRef {
+  const { namespace, labels } = pod.metadata;
+  let owner = controllerOf(pod);
+  if (!owner || owner.kind === "Node") return refOf(pod);
+  for (const [kind, label] of [
+    ["Deployment", "pod-template-hash"],
+    ["Rollout", "rollouts-pod-template-hash"],
+  ] as const) {
+    const suffix = `-${labels[label]}`;
+    if (owner.kind === "ReplicaSet" && owner.name.endsWith(suffix))
+      owner = { kind, name: owner.name.slice(0, -suffix.length) };
+  }
+  const { kind, name } = owner;
+  const resource = Object.entries(WORKLOADS).find(([known]) => known === kind)?.[1];
+  const workload = resource && named(evidence.maybe(list(resource, namespace)) ?? [], name);
+  if (!workload) return { kind, group: resource?.group, namespace, name };
+  const cronJob = controllerOf(workload);
+  return cronJob?.kind === "CronJob"
+    ? { kind: "CronJob", group: "batch", namespace, name: cronJob.name }
+    : refOf(workload);
+}
+
+function objectsOf(kind: WorkloadKind, namespace: string, evidence: Evidence): (Pod | Workload)[] {
+  return kind === "Pod" ? evidence.need(list(PODS, namespace)) : evidence.need(list(WORKLOADS[kind], namespace));
+}
+
+function unknownWorkload({ kind, namespace, name }: WorkloadName, evidence: Evidence): UsageError {
+  const sameKind = namesOf(objectsOf(kind, namespace, evidence));
+  const workloads = workloadsIn(namespace, evidence).map((workload) => refOf(workload));
+  const near = nearestAll(name, [...sameKind, ...workloads.map((ref) => ref.name)]);
+  const labels = near.map((each) =>
+    workloadLabel((!sameKind.includes(each) && workloads.find((ref) => ref.name === each)) || { kind, name: each }),
+  );
+  const listing = shellCommand("kubectl", "-n", namespace, "get", `${kind.toLowerCase()}s`);
+  const help =
+    labels.length > 0
+      ? `The closest name is ${labels.slice(0, 3).join(" or ")}.`
+      : sameKind.length > 0
+        ? `It has ${listOf(sameKind, 6)}. List them with: ${listing}`
+        : `It has no ${kind}s at all. Check -n and --context.`;
+  return new UsageError(`There is no ${kind} ${name} in namespace ${namespace}.`, help);
+}
+
+/** The workload and its live pods. Naming one that does not exist is a usage error. */
+export function findWorkload(wanted: WorkloadName, evidence: Evidence): { ref: ObjectRef; pods: Pod[] } {
+  const { kind, namespace, name } = wanted;
+  const object = named(objectsOf(kind, namespace, evidence), name);
+  if (!object) throw unknownWorkload(wanted, evidence);
+  const owns = (pod: Pod): boolean => {
+    if (!("selector" in object.spec)) return pod.metadata.name === name;
+    // Selectors may overlap, as a canary's does with the stable Deployment's.
+    const owner = kind === "Job" ? controllerOf(pod) : topOwner(pod, evidence);
+    return owner?.kind === kind && owner.name === name && selects(object.spec.selector, pod.metadata.labels);
+  };
+  return { ref: refOf(object), pods: livePods(namespace, evidence).filter(owns) };
+}

@@ -1,0 +1,121 @@
+import { attempt, mapTogether } from "../../evidence/attempt.js";
+import type { Evidence } from "../../evidence/evidence.js";
+import type { Pod } from "../../evidence/kube-objects.js";
+import { type DeliveryFailure, deliveryFailures } from "../../evidence/linkerd/proxy-log.js";
+import type { LabelFilter } from "../../evidence/metrics.js";
+import type { Status } from "../../evidence/question.js";
+import { uniqueBy } from "../../support/collections.js";
+import { GRPC_CODES } from "../../support/grpc-codes.js";
+import type { Call } from "./call.js";
+import { both, fromCaller, inbound, outbound } from "./counters.js";
+import { type Counter, total } from "./held.js";
+import { type Hop, hopsOf, legsOf, podsOf } from "./legs.js";
+import { logsFailures, proxiesInbound } from "./proxy.js";
+import { routingOf } from "./routing.js";
+
+// Who has counted the status that the caller saw: the application, or a proxy.
+
+/** What a caller sees for each kind of failure that a proxy answers itself. */
+export const SEEN_AS = {
+  denied: ["403", "PermissionDenied"],
+  closed: ["reset", "502", "Unavailable"],
+  noRoute: ["404", "NotFound"],
+  rateLimited: ["429", "ResourceExhausted"],
+  timedOut: ["504", "DeadlineExceeded", "timeout"],
+  noEndpoints: ["503", "504", "Unavailable", "DeadlineExceeded", "timeout", "reset"],
+  hangs: ["timeout", "reset", "502", "503", "504", "Unavailable", "DeadlineExceeded"],
+  invalidBackend: ["500", "Unknown", "FailedPrecondition", "reset"],
+} as const;
+
+/** What a proxy makes of its own failure to connect, and counts as if it were a response. */
+const CONNECT_FAILURES = ["502", "504", "Unavailable", "DeadlineExceeded"];
+
+export interface Witness {
+  /** "the proxy of web-1 counted the application's 403". */
+  what: string;
+  pods: Pod[];
+  counter: Counter;
+}
+
+export function statusName(status: Status): string {
+  return "code" in status ? String(status.code) : "flag" in status ? status.flag : status.type;
+}
+
+export function sawOneOf({ status }: Call, statuses: readonly string[]): boolean {
+  return status !== undefined && statuses.includes(statusName(status));
+}
+
+export function isFailure(status: Status): boolean {
+  return status.type === "http" ? status.code >= 400 : !(status.type === "grpc" && status.code === "OK");
+}
+
+function statusFilter(status: Status): LabelFilter | undefined {
+  if (status.type === "http") return { status_code: String(status.code) };
+  return status.type === "grpc" ? { grpc_status: String(GRPC_CODES.indexOf(status.code)) } : undefined;
+}
+
+export function readyHopsOf(call: Call, evidence: Evidence): Hop[] {
+  const hops = mapTogether(legsOf(routingOf(call, evidence), evidence), (leg) => hopsOf(leg, evidence).hops).flat();
+  return uniqueBy(hops, ({ address }) => address).filter(({ ready }) => ready);
+}
+
+export function deliveryFailuresOf({ metadata }: Pod, evidence: Evidence): DeliveryFailure[] {
+  return evidence.need(deliveryFailures(metadata.namespace, metadata.name));
+}
+
+/** Only the log can tell the application's 502 from its proxy's. */
+function logRulesOutProxy(pod: Pod, evidence: Evidence): boolean {
+  const failures = attempt(() => deliveryFailuresOf(pod, evidence));
+  return logsFailures(pod) && failures.ok && failures.value.length === 0;
+}
+
+/** Counters that only the application's own answers reach. */
+export function applicationWitnesses(call: Call, status: Status, evidence: Evidence): Witness[] {
+  const filter = statusFilter(status);
+  if (!filter) return [];
+  const ambiguous = CONNECT_FAILURES.includes(statusName(status));
+  const what = `${statusName(status)} from the application`;
+  return mapTogether(readyHopsOf(call, evidence), ({ pod, port, address }): Witness[] => {
+    const atCaller = { what, pods: call.caller.pods, counter: outbound.responses([address], filter) };
+    // With no proxy reading HTTP at the far end, whatever the caller's proxy received came from the application.
+    if (!proxiesInbound(pod, port)) return ambiguous ? [] : [atCaller];
+    const atServer = { what, pods: [pod], counter: inbound.responses({ ...fromCaller(call, port), ...filter }) };
+    if (total(atServer.pods, atServer.counter, evidence).count > 0)
+      return ambiguous && !logRulesOutProxy(pod, evidence) ? [] : [atServer];
+    const unreadThere = total([pod], inbound.connections(fromCaller(call, port)), evidence).count > 0;
+    return unreadThere && !ambiguous ? [atCaller] : [];
+  }).flat();
+}
+
+/** Counters of the proxies' own answers with this status. */
+export function proxyWitnesses(call: Call, evidence: Evidence): Witness[] {
+  const hops = readyHopsOf(call, evidence);
+  const servers = podsOf(hops);
+  const atServers = (counter: (filter: LabelFilter) => Counter): Counter =>
+    both(...[...new Set(hops.map(({ port }) => port))].map((port) => counter(fromCaller(call, port))));
+  const witnesses: [readonly string[], Witness][] = [
+    [[...SEEN_AS.denied, "reset"], { what: "denials", pods: servers, counter: atServers(inbound.denials) }],
+    [SEEN_AS.noRoute, { what: "requests with no inbound route", pods: servers, counter: atServers(inbound.unrouted) }],
+    [SEEN_AS.rateLimited, { what: "rate-limited requests", pods: servers, counter: atServers(inbound.rateLimited) }],
+    [
+      SEEN_AS.timedOut,
+      {
+        what: "route timeouts",
+        pods: call.caller.pods,
+        counter: both(outbound.profileTimeouts(call), outbound.policyTimeouts(call)),
+      },
+    ],
+    [
+      SEEN_AS.noEndpoints,
+      { what: "requests with no ready endpoint", pods: call.caller.pods, counter: outbound.shedRequests(call) },
+    ],
+    [["reset"], { what: "refused connections", pods: call.caller.pods, counter: outbound.refusedConnections(call) }],
+  ];
+  return witnesses.flatMap(([statuses, witness]) => (sawOneOf(call, statuses) ? [witness] : []));
+}
+
+export function counted(witnesses: readonly Witness[], evidence: Evidence): Witness[] {
+  return mapTogether(witnesses, (witness) =>
+    total(witness.pods, witness.counter, evidence).count > 0 ? [witness] : [],
+  ).flat();
+}

@@ -1,0 +1,44 @@
+import type { FilterSpec, HeaderModifierSpec } from "../../evidence/linkerd/objects.js";
+
+export type Filter =
+  /** Values are left out: they are recorded only as digests. */
+  | { type: "request-headers" | "response-headers"; added: string[]; set: string[]; removed: string[] }
+  | { type: "redirect"; status: number }
+  /** The proxy answers by itself. `status` is an HTTP code, a gRPC code's name, or "reset". */
+  | { type: "failure"; status: string; message: string };
+
+const lowerCase = (names: string[]): string[] => names.map((name) => name.toLowerCase());
+
+export function headerFilter(
+  type: "request-headers" | "response-headers",
+  {
+    add = [],
+    set = [],
+    remove = [],
+  }: { add?: { name: string }[]; set?: { name: string }[] } & Pick<HeaderModifierSpec, "remove">,
+): Filter {
+  const names = (headers: { name: string }[]): string[] => lowerCase(headers.map(({ name }) => name));
+  return { type, added: names(add), set: names(set), removed: lowerCase(remove) };
+}
+
+export function declaredFilters(specs: readonly FilterSpec[] = []): Filter[] {
+  return specs.flatMap(({ requestHeaderModifier, responseHeaderModifier, requestRedirect }): Filter[] => {
+    if (requestHeaderModifier) return [headerFilter("request-headers", requestHeaderModifier)];
+    if (responseHeaderModifier) return [headerFilter("response-headers", responseHeaderModifier)];
+    return requestRedirect ? [{ type: "redirect", status: requestRedirect.statusCode ?? 301 }] : [];
+  });
+}
+
+export function failureOf(filters: readonly Filter[]): Extract<Filter, { type: "failure" }> | undefined {
+  return filters.find((filter) => filter.type === "failure");
+}
+
+export function redirectOf(filters: readonly Filter[]): Extract<Filter, { type: "redirect" }> | undefined {
+  return filters.find((filter) => filter.type === "redirect");
+}
+
+export function changedRequestHeaders(filters: readonly Filter[]): string[] {
+  return filters.flatMap((filter) =>
+    filter.type === "request-headers" ? [...filter.added, ...filter.set, ...filter.removed] : [],
+  );
+}

@@ -1,0 +1,201 @@
+import { type Attempt, attempt, mapTogether, optional } from "../../evidence/attempt.js";
+import { derived, type Evidence } from "../../evidence/evidence.js";
+import type { Pod, Service } from "../../evidence/kube-objects.js";
+import type { CallTarget, Question, ServiceTarget, WorkloadName } from "../../evidence/question.js";
+import { uniqueBy } from "../../support/collections.js";
+import { Unmodelled, UsageError } from "../../support/errors.js";
+import { hostPort, splitHostPort } from "../../support/ip.js";
+import { listOf } from "../../support/text.js";
+import { type Destination, resolveHost } from "../kube/dns.js";
+import { livePods, samplePods } from "../kube/pods.js";
+import { findService, fqdnOf, selectedPods, serviceSelects, servicesIn, tcpServicePorts } from "../kube/services.js";
+import { findWorkload, workloadLabel } from "../kube/workloads.js";
+import type { Call } from "./call.js";
+import { anyCaller, type CallingWorkload, callersOf, onlyPossibleCaller } from "./callers.js";
+import { calledServices } from "./counters.js";
+import { readProxies } from "./held.js";
+import { type Install, installOf, USUAL_NAMESPACE } from "./install.js";
+import { prefetchControlPlane, prefetchNamespace } from "./prefetch.js";
+import { isIngressMode, isMeshed } from "./proxy.js";
+
+/** The calls that a question stands for. One that lacks evidence does not hold up the others. */
+export interface Plan {
+  install: Install;
+  calls: Attempt<Call[]>[];
+  /** The workload that is itself the target. */
+  workload?: CallingWorkload;
+  /** Set when no --from was given. */
+  assumedCaller?: string;
+}
+
+type Dial = Pick<Call, "origin" | "label" | "host" | "port" | "destination"> &
+  Partial<Pick<Call, "protocol" | "http2" | "request" | "byName">>;
+
+interface Setting {
+  question: Question;
+  install: Install;
+  evidence: Evidence;
+}
+
+const OVERRIDE_HEADER = "l5d-dst-override";
+
+function refuseIstio(question: Question, pods: readonly Pod[]): void {
+  const isIstio = ({ spec, metadata }: Pod): boolean =>
+    spec.containers.some(({ name }) => name === "istio-proxy") ||
+    "ambient.istio.io/redirection" in metadata.annotations;
+  const found = pods.find(isIstio);
+  if (question.mesh === "linkerd" || (question.mesh !== "istio" && !found)) return;
+  const why = `${found ? `pod ${found.metadata.name} is in an Istio mesh, and ` : ""}this version of meshdx diagnoses only Linkerd`;
+  throw new Unmodelled("mesh istio", why, "Use istioctl for this call.");
+}
+
+function callsOn(dial: Dial, from: CallingWorkload | undefined, { question, install, evidence }: Setting): Call[] {
+  const { destination, port } = dial;
+  const { maxPods, status } = question;
+  const service = "service" in destination ? destination.service : undefined;
+  if (service) prefetchNamespace(service.metadata.namespace, evidence);
+  const behind = service ? selectedPods(service, evidence) : destination.type === "pod" ? [destination.pod] : [];
+  refuseIstio(question, [...(from?.pods ?? []), ...behind]);
+  const callers = from
+    ? callersOf(from, { install, destination, port, maxPods }, evidence)
+    : [anyCaller(install, question.namespace, destination, evidence)];
+  const scope = (index: number): string => `${from?.ref.name ?? ""}#${index}>${dial.label}/`;
+  return callers.map((caller, index) => ({
+    http2: false,
+    byName: false,
+    ...dial,
+    scope: scope(index),
+    install,
+    caller,
+    status,
+    maxPods,
+  }));
+}
+
+function namedDial(
+  target: CallTarget,
+  from: CallingWorkload | undefined,
+  { question, install, evidence }: Setting,
+): Dial {
+  const { protocol, scheme, method, path, query, headers } = target;
+  const header = (wanted: string): string | undefined => headers.find(([name]) => name === wanted)?.[1];
+  // An ingress-mode proxy goes where this header says, whatever was dialled. A sidecar ignores it.
+  const override = protocol !== "tcp" && from?.pods.some(isIngressMode) ? header(OVERRIDE_HEADER) : undefined;
+  const { host, port = 80 } = override ? splitHostPort(override) : target;
+  if (Number.isNaN(port))
+    throw new UsageError(`The ${OVERRIDE_HEADER} header is not HOST[:PORT].`, "Pass it as the ingress sends it.");
+  const requestHost = splitHostPort(header("host") ?? target.host).host;
+  return {
+    origin: "named",
+    label: hostPort(host, port),
+    host,
+    port,
+    destination: resolveHost(host, question.namespace, install.clusterDomain, evidence),
+    protocol,
+    http2: protocol === "grpc" || scheme === "h2c",
+    request: protocol === "tcp" ? undefined : { method, host: requestHost, path, query, headers },
+    byName: override !== undefined,
+  };
+}
+
+function serviceDial(
+  origin: Call["origin"],
+  target: ServiceTarget & { port: number },
+  { install, evidence }: Setting,
+): Dial {
+  const host = fqdnOf(target, install.clusterDomain);
+  const destination: Destination = resolveHost(host, target.namespace, install.clusterDomain, evidence);
+  return { origin, label: `${target.name}.${target.namespace}:${target.port}`, host, port: target.port, destination };
+}
+
+function chosenPorts(service: Service | undefined, wanted: ServiceTarget["port"]): number[] {
+  if (typeof wanted === "number") return [wanted];
+  const ports = service ? tcpServicePorts(service) : [];
+  const chosen = ports.filter(({ name }) => wanted === undefined || name === wanted).map(({ port }) => port);
+  if (chosen.length > 0 || !service) return service ? chosen : [80];
+  const known = ports.map(({ name, port }) => (name ? `${name} (${port})` : `${port}`));
+  throw new UsageError(
+    `Service ${service.metadata.name} has no TCP port${wanted ? ` named ${wanted}` : "s"}.`,
+    known.length > 0 ? `It has ${listOf(known)}.` : `Name one by its number, as in svc/${service.metadata.name}:80.`,
+  );
+}
+
+function surveyCalls(target: ServiceTarget, from: CallingWorkload | undefined, setting: Setting): Attempt<Call[]>[] {
+  const ports = chosenPorts(findService(target, setting.evidence), target.port);
+  return mapTogether(ports, (port) =>
+    attempt(() => callsOn(serviceDial("survey", { ...target, port }, setting), from, setting)),
+  );
+}
+
+function workloadCalls(
+  { namespace }: WorkloadName,
+  workload: CallingWorkload,
+  from: CallingWorkload | undefined,
+  setting: Setting,
+): Attempt<Call[]>[] {
+  const { question, install, evidence } = setting;
+  const own = servicesIn(namespace, evidence).filter(
+    (service) =>
+      tcpServicePorts(service).length > 0 &&
+      workload.pods.some(({ metadata }) => serviceSelects(service, metadata.labels)),
+  );
+  const inbound = mapTogether(own, ({ metadata: { name } }) =>
+    surveyCalls({ type: "service", namespace, name }, from, setting),
+  ).flat();
+  const called = attempt(() =>
+    readProxies(samplePods(workload.pods, question.maxPods), evidence).flatMap(({ metrics }) =>
+      calledServices(metrics, install),
+    ),
+  );
+  if (!called.ok) return [...inbound, called];
+  const outbound = mapTogether(
+    uniqueBy(called.value, (address) => JSON.stringify(address)),
+    (address) =>
+      attempt(() => {
+        const dial = serviceDial("observed", { type: "service", ...address }, setting);
+        // A counter outlives the Service, or the port, that it counted.
+        const ports = "service" in dial.destination ? tcpServicePorts(dial.destination.service) : [];
+        return ports.some(({ port }) => port === dial.port) ? callsOn(dial, workload, setting) : [];
+      }),
+  );
+  return [...inbound, ...outbound];
+}
+
+function targetNamespace({ target, namespace }: Question): string {
+  return target.type === "call" ? namespace : target.namespace;
+}
+
+export const planOf = derived((question: Question, evidence): Plan => {
+  const { target, namespace, meshNamespace } = question;
+  prefetchControlPlane(meshNamespace ?? USUAL_NAMESPACE, evidence);
+  for (const each of new Set([namespace, targetNamespace(question)])) prefetchNamespace(each, evidence);
+
+  const from = question.from && findWorkload(question.from, evidence);
+  const workload = target.type === "workload" ? findWorkload(target, evidence) : undefined;
+  const ends = [...(from?.pods ?? []), ...(workload?.pods ?? [])];
+  refuseIstio(question, ends);
+  const neighbours = (): Pod[] => [
+    ...livePods(namespace, evidence),
+    ...(optional(() => livePods(targetNamespace(question), evidence)) ?? []),
+  ];
+  const install = installOf(ends.some(isMeshed) ? ends : neighbours(), meshNamespace, evidence);
+  const setting = { question, install, evidence };
+  const anyPod = from ? undefined : `a meshed pod in ${namespace}`;
+
+  if (target.type === "service") return { install, calls: surveyCalls(target, from, setting), assumedCaller: anyPod };
+  if (target.type === "workload") {
+    return {
+      install,
+      workload,
+      calls: workload ? workloadCalls(target, workload, from, setting) : [],
+      assumedCaller: anyPod,
+    };
+  }
+  const dial = namedDial(target, from, setting);
+  const assumed = from ? undefined : onlyPossibleCaller(namespace, dial.destination, evidence);
+  return {
+    install,
+    calls: [attempt(() => callsOn(dial, from ?? assumed, setting))],
+    assumedCaller: assumed ? workloadLabel(assumed.ref) : anyPod,
+  };
+});

@@ -1,0 +1,31 @@
+import type { Evidence } from "../../evidence/evidence.js";
+import { list, PODS, type Resource, SERVICES, SLICES, WORKLOADS } from "../../evidence/kube-queries.js";
+import * as linkerd from "../../evidence/linkerd/resources.js";
+import { controlPlanePods } from "./control-plane.js";
+
+// Nearly every diagnosis reads all of these. Asking at once saves the round trips of finding that out step by step.
+
+export function prefetchNamespace(namespace: string, evidence: Evidence): void {
+  const resources: Resource<unknown>[] = [
+    PODS,
+    SERVICES,
+    SLICES,
+    ...Object.values(WORKLOADS),
+    linkerd.PROFILES,
+    ...linkerd.ROUTES,
+    linkerd.SERVERS,
+    linkerd.AUTHORIZATION_POLICIES,
+    linkerd.SERVER_AUTHORIZATIONS,
+    linkerd.MESH_TLS_AUTHENTICATIONS,
+    linkerd.RATE_LIMITS,
+  ];
+  evidence.prefetch(resources.map((resource) => list(resource, namespace)));
+}
+
+export function prefetchControlPlane(meshNamespace: string, evidence: Evidence): void {
+  evidence.prefetch([
+    controlPlanePods(meshNamespace),
+    linkerd.installValues(meshNamespace),
+    linkerd.trustRoots(meshNamespace),
+  ]);
+}
