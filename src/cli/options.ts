@@ -1,0 +1,71 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Host } from "../commands/host.js";
+import { parseGoDuration } from "../support/duration.js";
+import type { ExitCode } from "../support/errors.js";
+
+// Flags that several commands share. This folder is loaded for --help, so it imports commands only on demand.
+
+/** Wraps an action: gives it the host, and makes its result the exit code. */
+export type Run = (action: (host: Host) => Promise<ExitCode>) => Promise<void>;
+
+const LONGEST_MS = 24 * 60 * 60 * 1000;
+
+/** Milliseconds. A bare number is seconds. */
+export function duration(text: string): number {
+  const ms = parseGoDuration(/^[\d.]+$/.test(text) ? `${text}s` : text);
+  if (ms === undefined || ms < 1 || ms > LONGEST_MS)
+    throw new InvalidArgumentError("Write a duration of up to 24h, such as 500ms, 30s or 2m.");
+  return ms;
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Write a whole number from 1.");
+  return Number(text);
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function outputOption(...formats: string[]): Option {
+  return new Option("-o, --output <format>", "output format").choices(formats).default("text");
+}
+
+export function addClusterOptions(command: Command): Command {
+  return command
+    .optionsGroup("Cluster:")
+    .option("-n, --namespace <name>", "the namespace; with --from, the caller's")
+    .option("--context <name>", "the kubeconfig context")
+    .option("--kubeconfig <file>", "the kubeconfig, in place of KUBECONFIG or ~/.kube/config")
+    .option("--as <user>", "a user to impersonate")
+    .option("--as-group <group>", "a group to impersonate (repeatable)", repeated)
+    .option("--mesh-namespace <name>", "the control plane's namespace, in place of detection")
+    .addOption(
+      new Option("--max-pods <count>", "how many pods stand for a workload").argParser(wholeNumber).default(10),
+    )
+    .addOption(new Option("--timeout <duration>", "the deadline").argParser(duration).default(10_000, "10s"))
+    .addOption(
+      new Option("--window <duration>", "the pause before a second sample").argParser(duration).default(1000, "1s"),
+    )
+    .option("--save <file>", "write a recording, without secrets, for meshdx replay");
+}
+
+export function addReportOptions(command: Command): Command {
+  return command
+    .optionsGroup("Report:")
+    .addOption(outputOption("text", "json", "yaml", "junit", "markdown"))
+    .addOption(
+      new Option("--fail-on <severity>", "the least severity that exits 1")
+        .choices(["error", "warning"])
+        .default("error"),
+    )
+    .option("--ignore <rule>", "let findings pass: RULE or RULE=KIND/[NAMESPACE/]NAME (repeatable)", repeated)
+    .option("--ignore-file <file>", "the same, one a line, with # comments")
+    .option("--allow-unknown <what>", "let an unknown pass, by its name or first word (repeatable)", repeated);
+}
+
+export const EXIT_CODES = "Exit codes: 0 healthy, 1 unhealthy, 2 bad usage or unreadable input, 3 could not tell.";
+
+export function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
+}

@@ -1,0 +1,57 @@
+import { join } from "node:path";
+import { toReport } from "../diagnosis/diagnose.js";
+import { STRICT } from "../diagnosis/leniency.js";
+import type { Report } from "../diagnosis/report.js";
+import { toJson, toYaml } from "../render/data.js";
+import { reportText } from "../render/report-text.js";
+import { paintFor } from "../render/style.js";
+import { EXIT, type ExitCode, UsageError } from "../support/errors.js";
+import { suggestion } from "../support/nearest.js";
+import type { Host } from "./host.js";
+import { examineRecording, loadRecording, sourceOf } from "./replay.js";
+
+export interface DemoFlags {
+  output: "text" | "json" | "yaml";
+}
+
+/** What the person on call knew. The diagnosis is worked out from demo/NAME.json each time. */
+export const INCIDENTS: Readonly<Record<string, string>> = {
+  "override-missing": "Some calls time out after each pause in traffic",
+  "authn-typo": "A caller that the policy lists gets 403",
+  "sp-after-traffic": "A new timeout has no effect",
+  "issuer-expired": "Every call fails, and every pod is Ready",
+  "app-403": "A 403 that is not the mesh's",
+};
+
+async function reportOn(name: string, host: Host): Promise<Report> {
+  const recording = await loadRecording(join(host.root, "demo", `${name}.json`));
+  return toReport(examineRecording(recording, name), sourceOf(recording), STRICT);
+}
+
+export async function demo(wanted: string | undefined, { output }: DemoFlags, host: Host): Promise<ExitCode> {
+  const all = Object.keys(INCIDENTS);
+  if (wanted !== undefined && !all.includes(wanted))
+    throw new UsageError(
+      `There is no incident "${wanted}".`,
+      `${suggestion(wanted, all)}There are: ${all.join(", ")}.`,
+    );
+  const incidents = await Promise.all(
+    (wanted ? [wanted] : all).map(async (name) => ({
+      name,
+      symptom: INCIDENTS[name],
+      report: await reportOn(name, host),
+    })),
+  );
+  const paint = paintFor(host.terminal);
+  const sections = incidents.map(
+    ({ name, symptom, report }) =>
+      `${paint.inverse(`== ${name}: ${symptom} ==`)}\n\n${reportText(report, host.terminal)}`,
+  );
+  const text = [
+    "Recordings of incidents caused on a real Linkerd 2.20 mesh, judged now by the same code as a live run.\n",
+    ...sections,
+    "On your own cluster: meshdx diagnose http://SERVICE/PATH --from deploy/CALLER -n NAMESPACE\n",
+  ].join("\n");
+  await host.out(output === "text" ? text : output === "json" ? toJson(incidents) : toYaml(incidents));
+  return EXIT.healthy;
+}

@@ -1,0 +1,60 @@
+import { randomUUID } from "node:crypto";
+import { accessSync, constants, createReadStream, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { codeOf, UsageError } from "../support/errors.js";
+
+const REASONS: Record<string, string> = {
+  ENOENT: "no such file or folder",
+  EISDIR: "it is a folder",
+  EACCES: "permission denied",
+  ENOSPC: "the disk is full",
+};
+const reasonOf = (error: unknown): string => REASONS[codeOf(error) ?? ""] ?? codeOf(error) ?? "unknown error";
+
+/** Reads UTF-8 from a file or a pipe, and refuses more than `mostBytes` without reading on. */
+export async function readText(path: string, mostBytes: number): Promise<string> {
+  let bytes: Buffer | undefined;
+  try {
+    if (statSync(path).size <= mostBytes)
+      bytes = Buffer.concat(await createReadStream(path, { end: mostBytes }).toArray());
+  } catch (error) {
+    throw new UsageError(`Cannot read ${path}: ${reasonOf(error)}.`, "Check the path.");
+  }
+  if (!bytes || bytes.length > mostBytes)
+    throw new UsageError(
+      `${path} is over the limit of ${mostBytes / 2 ** 20} MiB.`,
+      "Check that it is the right file.",
+    );
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new UsageError(`${path} is not UTF-8 text.`, "Save it as UTF-8, or unpack it if it is compressed.");
+  }
+}
+
+const cannotWrite = (path: string, reason: string): UsageError =>
+  new UsageError(`Cannot write ${path}: ${reason}.`, "Give --save another path.");
+
+/** Called before the work starts, so that the evidence of an incident is not gathered and then lost. */
+export function checkWritable(path: string): void {
+  try {
+    accessSync(dirname(path), constants.W_OK);
+    if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
+  } catch (error) {
+    throw cannotWrite(path, reasonOf(error));
+  }
+  throw cannotWrite(path, "it is a folder");
+}
+
+/** Replaces a file whole or not at all. It maps a cluster, so only its owner may read it. */
+export function writeWhole(path: string, text: string): void {
+  const isSpecial = statSync(path, { throwIfNoEntry: false })?.isFile() === false;
+  const draft = isSpecial ? path : `${path}.${randomUUID()}`;
+  try {
+    writeFileSync(draft, text, { mode: 0o600 });
+    if (!isSpecial) renameSync(draft, path);
+  } catch (error) {
+    if (!isSpecial) rmSync(draft, { force: true });
+    throw cannotWrite(path, reasonOf(error));
+  }
+}

@@ -1,0 +1,30 @@
+import { type Examination, examine } from "../diagnosis/diagnose.js";
+import type { Report } from "../diagnosis/report.js";
+import { Evidence } from "../evidence/evidence.js";
+import { isQuestion } from "../evidence/question-shape.js";
+import { damagedRecording, MOST_RECORDING_BYTES, parseRecording, type Recording } from "../evidence/recording.js";
+import type { ExitCode } from "../support/errors.js";
+import { readText } from "./files.js";
+import type { Host } from "./host.js";
+import { leniencyOf, printReport, type ReportFlags } from "./reporting.js";
+
+export async function loadRecording(path: string): Promise<Recording<unknown>> {
+  return parseRecording(await readText(path, MOST_RECORDING_BYTES), path);
+}
+
+export function sourceOf({ capturedAt, context }: Recording<unknown>): Report["source"] {
+  return { type: "recording", capturedAt, context };
+}
+
+export function examineRecording(recording: Recording<unknown>, name: string): Examination {
+  if (recording.command !== "diagnose")
+    throw damagedRecording(name, `this meshdx has no command "${recording.command}"`);
+  if (!isQuestion(recording.question)) throw damagedRecording(name, "its question is damaged");
+  return examine(recording.question, new Evidence(recording));
+}
+
+export async function replay(path: string, flags: ReportFlags, host: Host): Promise<ExitCode> {
+  const leniency = await leniencyOf(flags);
+  const recording = await loadRecording(path);
+  return printReport(examineRecording(recording, path), sourceOf(recording), leniency, flags, host);
+}

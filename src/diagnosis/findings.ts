@@ -1,0 +1,139 @@
+import type { Question } from "../evidence/question.js";
+import { fullName, type ObjectRef } from "../mesh/kube/refs.js";
+import { isFailure, statusName } from "../mesh/linkerd/answers.js";
+import { type Draft, EFFECTS, type RuleInfo, STAGES } from "../rules/rule.js";
+import { compareRanks, compareText, groupBy, unique, uniqueBy } from "../support/collections.js";
+import { shellCommand } from "../support/text.js";
+import type { Finding, Severity } from "./report.js";
+
+export interface Raised {
+  rule: RuleInfo;
+  draft: Draft;
+  scopes: string[];
+}
+
+/** A rule that lacked evidence, on one subject or, without a scope, on all. */
+export interface Unchecked {
+  rule: RuleInfo;
+  scope?: string;
+}
+
+interface Node extends Raised {
+  symptoms: Node[];
+}
+
+const related = (a: string, b: string): boolean => a.startsWith(b) || b.startsWith(a);
+const family = (node: Node): Node[] => [node, ...node.symptoms.flatMap(family)];
+
+/** For a named call, config without effect is an error. With none named it is a warning, so that CI has no false alarms. */
+function severityOf({ effect }: Draft, { target }: Question): Severity {
+  return effect === "fails" || (effect !== "later" && target.type === "call") ? "error" : "warning";
+}
+
+export function proxyGives({ seenAs = [] }: Draft, { status }: Question): boolean {
+  return status !== undefined && seenAs.includes(statusName(status));
+}
+
+function explainsStatus(draft: Draft, question: Question): boolean {
+  return (
+    proxyGives(draft, question) ||
+    (draft.exposesFailure === true && question.status !== undefined && isFailure(question.status))
+  );
+}
+
+/** A cause ranks as high as its worst symptom. */
+function rankOf(node: Node, question: Question): number[] {
+  const drafts = family(node).map(({ draft }) => draft);
+  const effect = Math.min(...drafts.map((draft) => EFFECTS.indexOf(draft.effect)));
+  const isError = drafts.some((draft) => severityOf(draft, question) === "error");
+  return [
+    Number(!isError),
+    Number(!drafts.some((draft) => explainsStatus(draft, question))),
+    effect,
+    STAGES.indexOf(node.rule.stage),
+  ];
+}
+
+function inOrder(nodes: readonly Node[], question: Question): Node[] {
+  return nodes.toSorted(
+    (a, b) => compareRanks(rankOf(a, question), rankOf(b, question)) || compareText(a.rule.id, b.rule.id),
+  );
+}
+
+/** The same fault seen from several subjects, such as two routes with one dead backend, is one finding. */
+function merged(raised: readonly Raised[]): Node[] {
+  const groups = groupBy(raised, ({ rule, draft }) => JSON.stringify([rule.id, draft.culprit, draft.message]));
+  return [...groups.values()].map((group) => {
+    const evidence = uniqueBy(
+      group.flatMap(({ draft }) => draft.evidence),
+      ({ source, detail }) => `${source} ${detail}`,
+    );
+    return {
+      rule: group[0].rule,
+      draft: { ...group[0].draft, evidence },
+      scopes: group.flatMap(({ scopes }) => scopes),
+      symptoms: [],
+    };
+  });
+}
+
+/** A warning never hides an error: it cannot be the cause of a failure. */
+function causes(cause: Node, symptom: Node): boolean {
+  if (
+    !cause.rule.explains?.includes(symptom.rule.id) ||
+    (cause.draft.effect === "later" && symptom.draft.effect !== "later")
+  )
+    return false;
+  return symptom.scopes.every((scope) => cause.scopes.some((other) => related(scope, other)));
+}
+
+function nested(nodes: readonly Node[], question: Question): Node[] {
+  const ordered = inOrder(nodes, question);
+  return ordered.filter((node) => {
+    const cause = ordered.find((candidate) => causes(candidate, node) && !family(node).includes(candidate));
+    cause?.symptoms.push(node);
+    return !cause;
+  });
+}
+
+function resourceOf({ kind, group }: ObjectRef): string {
+  const plural = `${kind.toLowerCase().replace(/y$/, "ie")}s`;
+  return group && group !== "apps" && group !== "batch" ? `${plural}.${group}` : kind.toLowerCase();
+}
+
+function nextStep({ culprit, help, kubectl }: Draft, { context }: Question): Pick<Finding, "help" | "command"> {
+  if (culprit.managedBy && !kubectl)
+    return {
+      help: `${help} ${fullName(culprit)} is managed by ${culprit.managedBy}: change it there, or the edit will be reverted.`,
+    };
+  const where = [...(context ? ["--context", context] : []), ...(culprit.namespace ? ["-n", culprit.namespace] : [])];
+  return {
+    help,
+    command: shellCommand("kubectl", ...where, ...(kubectl ?? ["edit", resourceOf(culprit), culprit.name])),
+  };
+}
+
+/** Merges, nests and ranks. Nothing is dropped. */
+export function toFindings(raised: readonly Raised[], unchecked: readonly Unchecked[], question: Question): Finding[] {
+  const toFinding = (node: Node, isRoot: boolean): Finding => {
+    const { rule, draft, scopes } = node;
+    const couldExplain = ({ rule: other, scope }: Unchecked): boolean =>
+      other.explains?.includes(rule.id) === true && (scope === undefined || scopes.some((own) => related(own, scope)));
+    return {
+      rule: rule.id,
+      axis: rule.axis,
+      stream: draft.stream ?? rule.stream,
+      severity: family(node).some((member) => severityOf(member.draft, question) === "error") ? "error" : "warning",
+      message: draft.message,
+      culprit: draft.culprit,
+      alternatives: uniqueBy(draft.alternatives ?? [], fullName).filter(
+        (ref) => fullName(ref) !== fullName(draft.culprit),
+      ),
+      evidence: draft.evidence,
+      ...nextStep(draft, question),
+      explains: inOrder(node.symptoms, question).map((symptom) => toFinding(symptom, false)),
+      uncheckedCauses: isRoot ? unique(unchecked.filter(couldExplain).map((other) => other.rule.id)) : [],
+    };
+  };
+  return inOrder(nested(merged(raised), question), question).map((node) => toFinding(node, true));
+}

@@ -1,0 +1,82 @@
+import type { ObjectRef } from "../mesh/kube/refs.js";
+import type { Axis, EvidenceLine, StreamName } from "../rules/rule.js";
+
+// The report that every judging command prints. schema/report.schema.json publishes it; its fields are a promise.
+
+export type Verdict = "healthy" | "unhealthy" | "unknown";
+export type Severity = "error" | "warning";
+
+export interface Finding {
+  rule: string;
+  axis: Axis;
+  stream?: StreamName;
+  severity: Severity;
+  message: string;
+  culprit: ObjectRef;
+  alternatives: ObjectRef[];
+  evidence: EvidenceLine[];
+  help: string;
+  /** The next step, safe to paste into a shell. */
+  command?: string;
+  /** Symptoms of this finding. */
+  explains: Finding[];
+  /** Rules that could have named a deeper cause and lacked evidence. */
+  uncheckedCauses: string[];
+}
+
+export interface Unknown {
+  what: string;
+  why: string;
+  help: string;
+}
+
+export interface AxisResult {
+  status: "ok" | "error" | "warning" | "unknown" | "not-checked";
+  detail: string;
+}
+
+export type PathState = "ok" | "broken" | "unknown";
+
+export interface PathLeg {
+  backend: string;
+  /** Of the route's calls, from 0 to 1. */
+  share: number;
+  endpoints: string;
+  policy?: string;
+  state: PathState;
+}
+
+export interface PathRoute {
+  route: string;
+  legs: PathLeg[];
+  /** How the call ends where it reaches no backend. */
+  outcome?: string;
+  state: PathState;
+}
+
+export interface CallPath {
+  caller: string;
+  target: string;
+  routes: PathRoute[];
+  /** The config in force, the timeout, and whether and why the call is retried. */
+  facts: string[];
+}
+
+export interface Report {
+  schemaVersion: 1;
+  verdict: Verdict;
+  /** What was asked, in words. */
+  subject: string;
+  source: { type: "live" | "recording"; capturedAt: string; context: string };
+  answeredBy?: "proxy" | "application" | "undetermined";
+  answeredByEvidence?: string[];
+  paths: CallPath[];
+  /** Root causes, the likeliest explanation first. */
+  findings: Finding[];
+  unknowns: Unknown[];
+  /** Views that do not apply or that this user cannot have. They do not affect the verdict. */
+  notChecked: Omit<Unknown, "help">[];
+  notes: string[];
+  ignored: { findings: number; unknowns: number };
+  axes: Record<Axis, AxisResult>;
+}

@@ -1,0 +1,61 @@
+import type { AxisResult, Finding, Report } from "../diagnosis/report.js";
+import { fullName, type ObjectRef } from "../mesh/kube/refs.js";
+import type { StreamName } from "../rules/rule.js";
+import { listOf, plural } from "../support/text.js";
+
+// Phrases that the text, Markdown and JUnit reports share.
+
+const STREAM_NAMES: Partial<Record<StreamName, string>> = {
+  get: "Get",
+  "get-profile": "GetProfile",
+  outbound: "outbound policy",
+  inbound: "inbound policy",
+};
+
+export const AXIS_MARKS: Record<AxisResult["status"], string> = {
+  ok: "✓",
+  error: "✗",
+  warning: "!",
+  unknown: "?",
+  "not-checked": "-",
+};
+
+export function axisDetail({ status, detail }: AxisResult): string {
+  return status === "not-checked" ? `not checked: ${detail}` : detail;
+}
+
+export function axisAndStream({ axis, stream }: Finding): string {
+  return stream ? `${axis} (${STREAM_NAMES[stream] ?? stream.toUpperCase()})` : axis;
+}
+
+export function place(ref: ObjectRef): string {
+  return ref.field ? `${fullName(ref)}, ${ref.field}` : fullName(ref);
+}
+
+export function recordingLabel({ source }: Pick<Report, "source">): string | undefined {
+  return source.type === "recording"
+    ? `A recording made at ${source.capturedAt}, not the cluster as it is now.`
+    : undefined;
+}
+
+export function uncheckedCausesNote({ uncheckedCauses }: Finding): string | undefined {
+  return uncheckedCauses.length > 0 ? `A deeper cause could not be checked: ${listOf(uncheckedCauses)}.` : undefined;
+}
+
+export function answererLine({ answeredBy, answeredByEvidence = [] }: Report): string | undefined {
+  if (!answeredBy) return undefined;
+  const who = answeredBy === "undetermined" ? "Who answered is undetermined" : `The ${answeredBy} answered`;
+  return answeredByEvidence.length > 0 ? `${who}: ${answeredByEvidence.join("; ")}.` : `${who}.`;
+}
+
+export function ignoredLine({ ignored: { findings, unknowns } }: Report): string | undefined {
+  const counts = [
+    ...(findings > 0 ? [`${plural(findings, "finding")} ignored`] : []),
+    ...(unknowns > 0 ? [`${plural(unknowns, "unknown")} allowed`] : []),
+  ];
+  return counts.length > 0 ? counts.join(", ") : undefined;
+}
+
+export function symptomsOf({ explains }: Finding): Finding[] {
+  return explains.flatMap((symptom) => [symptom, ...symptomsOf(symptom)]);
+}

@@ -1,0 +1,1 @@
+export { serviceMissing } from "./behavior/service-missing.js";

@@ -1,0 +1,107 @@
+import { type Attempt, attempt, mapTogether, type Obstacle, Pending } from "../evidence/attempt.js";
+import type { Evidence } from "../evidence/evidence.js";
+import type { Question } from "../evidence/question.js";
+import type { ObjectRef } from "../mesh/kube/refs.js";
+import { messageOf, Unmodelled } from "../support/errors.js";
+
+export const AXES = ["write", "behavior", "policy", "nack", "identity"] as const;
+export type Axis = (typeof AXES)[number];
+
+export type StreamName = "get" | "get-profile" | "outbound" | "inbound" | "lds" | "rds" | "cds" | "eds" | "sds";
+
+/** Positions on a call's path, in order. */
+export const STAGES = ["control-plane", "caller", "route", "endpoints", "server"] as const;
+
+/** In order of rank. The question decides which are errors. */
+export const EFFECTS = ["fails", "rejected", "inert", "later"] as const;
+export type Effect = (typeof EFFECTS)[number];
+
+export interface EvidenceLine {
+  source: string;
+  detail: string;
+}
+
+/** What a rule says. The runner adds the rule's id, the severity and the command. */
+export interface Draft {
+  /** The object to edit. */
+  culprit: ObjectRef;
+  alternatives?: ObjectRef[];
+  /** What happens to traffic, in one sentence. */
+  message: string;
+  effect: Effect;
+  /** The statuses that a proxy gives the caller because of this. */
+  seenAs?: readonly string[];
+  /** The application's failure reaches the caller because of this, as when it is not retried. */
+  exposesFailure?: boolean;
+  stream?: StreamName;
+  evidence: EvidenceLine[];
+  help: string;
+  /** Arguments for kubectl, in the culprit's namespace, where editing the culprit is not the next step. */
+  kubectl?: string[];
+}
+
+export interface Subject {
+  /** A finding nests under another only if one's scope starts with the other's. "" is the whole mesh. */
+  scope: string;
+}
+
+/** A subject that cannot be found for lack of evidence stays in the list, so that it is reported. */
+export type Subjects<S> = (question: Question, evidence: Evidence) => Attempt<S>[];
+
+export interface RuleInfo {
+  /** A promise: scripts are written against it. */
+  id: string;
+  axis: Axis;
+  stage: (typeof STAGES)[number];
+  stream?: StreamName;
+  views: readonly ("declared" | "served" | "held")[];
+  /** The ids of the rules whose findings are this one's symptoms. */
+  explains?: readonly string[];
+  page: { title: string; cause: string; fix: string };
+}
+
+export interface RuleDefinition<S extends Subject> extends RuleInfo {
+  subjects: Subjects<S>;
+  check(subject: S, evidence: Evidence): Draft[];
+}
+
+export type Outcome = { scope: string; drafts: Draft[] } | { scope?: string; obstacle: Obstacle };
+
+export interface Rule extends RuleInfo {
+  run(question: Question, evidence: Evidence): Outcome[];
+}
+
+/** Like `attempt`, and a step that throws by mistake is unknown too, and is shown as our bug. */
+export function guarded<T>(what: string, step: () => T): Attempt<T> {
+  try {
+    return attempt(step);
+  } catch (thrown) {
+    if (thrown instanceof Pending) throw thrown;
+    const help = "Please report it, with a recording made by --save.";
+    return { ok: false, obstacle: new Unmodelled(`bug ${what}`, `meshdx failed here: ${messageOf(thrown)}`, help) };
+  }
+}
+
+export function defineRule<S extends Subject>({ subjects, check, ...info }: RuleDefinition<S>): Rule {
+  const run = (question: Question, evidence: Evidence): Outcome[] =>
+    mapTogether(subjects(question, evidence), (subject): Outcome => {
+      if (!subject.ok) return { obstacle: subject.obstacle };
+      const { scope } = subject.value;
+      const result = guarded(info.id, () => check(subject.value, evidence));
+      return result.ok ? { scope, drafts: result.value } : { scope, obstacle: result.obstacle };
+    });
+  return { ...info, run };
+}
+
+/** The subjects that each of `parents` leads to. */
+export function expand<P, S>(parents: Subjects<P>, children: (parent: P, evidence: Evidence) => S[]): Subjects<S> {
+  return (question, evidence) =>
+    mapTogether(parents(question, evidence), (parent): Attempt<S>[] => {
+      const found = parent.ok ? guarded("model", () => children(parent.value, evidence)) : parent;
+      return found.ok ? found.value.map((value) => ({ ok: true, value })) : [found];
+    }).flat();
+}
+
+export function only<S>(subjects: Subjects<S>, test: (subject: S, evidence: Evidence) => boolean): Subjects<S> {
+  return expand(subjects, (subject, evidence) => (test(subject, evidence) ? [subject] : []));
+}
