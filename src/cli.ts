@@ -2,6 +2,7 @@ import { fileURLToPath } from "node:url";
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { addJudgingCommands } from "./cli/judging.js";
+import { addLinkerdCommands } from "./cli/linkerd.js";
 import { EXIT_CODES, examples, type Run } from "./cli/options.js";
 import { type Host, Interrupted } from "./commands/host.js";
 import { codeOf, EXIT, messageOf, UserFacingError } from "./support/errors.js";
@@ -89,6 +90,7 @@ const program = new Command("meshdx")
     `${examples("meshdx demo", "meshdx diagnose http://web/books --from deploy/client -n shop --status 503")}\n\n${EXIT_CODES}`,
   );
 addJudgingCommands(program, run);
+addLinkerdCommands(program, run);
 
 try {
   await program.parseAsync();

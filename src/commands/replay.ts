@@ -26,5 +26,9 @@ export function examineRecording(recording: Recording<unknown>, name: string): E
 export async function replay(path: string, flags: ReportFlags, host: Host): Promise<ExitCode> {
   const leniency = await leniencyOf(flags);
   const recording = await loadRecording(path);
+  if (recording.command.startsWith("linkerd ")) {
+    const exitCode = await (await import("./linkerd/replay.js")).replayLinkerd(recording, path, flags, host);
+    if (exitCode !== undefined) return exitCode;
+  }
   return printReport(examineRecording(recording, path), sourceOf(recording), leniency, flags, host);
 }
