@@ -1,32 +1,23 @@
-# The destination's queues hold one update, and the Service's endpoints churn, so the caller's stream is aborted again and again.
-# Its proxy reconnects each time and the call succeeds.
+# Service web's endpoints churn while some subscribers have stopped reading, so the destination controller keeps aborting streams for it.
+# The caller's own proxy keeps up, and the call succeeds.
 source "${BASH_SOURCE%/*}/../helpers.sh"
 source "${BASH_SOURCE%/*}/../control-plane.sh"
-axis=behavior culprit="$DESTINATION|Service/web" expect_operator=named expect_status=named
-flag=-stream-queue-capacity=1
-destination_args() {
-  control get deploy/linkerd-destination -o json |
-    jq --arg flag "$flag" "(.spec.template.spec.containers[] | select(.name == \"destination\").args) |= $1" | control replace -f - >/dev/null
-  settle destination 1
-}
+axis=behavior culprit="Service/web|EndpointSlice/web-churn|$DESTINATION" expect_operator=named expect_status=named
 base() {
-  destination_args '. + [$flag]'
-  blue_green
+  pair
   unmeshed churn
-  k create role churn --verb=patch --resource=services >/dev/null
+  k create role churn --verb=patch --resource=endpointslices.discovery.k8s.io >/dev/null
   k create rolebinding churn --role=churn --serviceaccount="$ns:churn" >/dev/null
 }
+# churned_addresses -I|-D: have the web pod answer for them, or stop. Dead addresses would be another incident.
+churned_addresses() { cmd_exec iptables -t nat "$1" PREROUTING -d 10.245.200.0/23 -j DNAT --to-destination "$(<"$broken")"; }
 fault() {
-  keep_calling "$url"
-  k exec -i deploy/churn -c app -- sh -c 'cat >/churn.sh' <<SH
-account=/var/run/secrets/kubernetes.io/serviceaccount
-for version in v2 v1; do
-  curl -s --cacert \$account/ca.crt -H "authorization: Bearer \$(cat \$account/token)" -X PATCH -H content-type:application/merge-patch+json \
-    -d '{"spec": {"selector": {"version": "'\$version'"}}}' "https://\$KUBERNETES_SERVICE_HOST/api/v1/namespaces/$ns/services/web"
-  sleep 0.1
-done
-SH
-  in_background deploy/churn "sh /churn.sh"
+  k get pod -l app=web -o jsonpath='{.items[0].status.podIP}' >"$broken"
+  churned_addresses -I
+  apply <<<"{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: web-churn, labels: {kubernetes.io/service-name: web}},
+    addressType: IPv4, ports: [{name: http, port: 8080}], endpoints: []}"
+  k exec -i deploy/churn -c app -- sh -c 'cat >/churn.cjs' <"${BASH_SOURCE%/*}/../churn.cjs"
+  in_background deploy/churn "node /churn.cjs; sleep 1"
 }
 overflows() { destination_metrics "$(replicas destination)" | awk "/^endpoint_updates_queue_overflow.*$ns/ {sum += \$2} END {print sum + 0}"; }
 symptom() {
@@ -36,6 +27,6 @@ symptom() {
     sleep 1
     (($(overflows) > before)) || return 1
   done
-  gives 200
+  always 200
 }
-undo() { destination_args '. - [$flag]'; }
+undo() { [[ ! -f $broken ]] || { churned_addresses -D || true; rm "$broken"; }; }
