@@ -1,0 +1,58 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { labHome, readVariables } from "./lab.js";
+
+export const VARIANTS = ["operator", "status", "tenant"] as const;
+export type Variant = (typeof VARIANTS)[number];
+
+const EXPECTATIONS = ["error", "named", "healthy", "any"] as const;
+export type Expectation = (typeof EXPECTATIONS)[number];
+
+export interface Scenario {
+  name: string;
+  file: string;
+  axis?: string;
+  culprit?: string;
+  /** What to pass as --status, where the lab's own word for the outcome is not what a user would say. */
+  seen?: string;
+  /** It breaks something that every other scenario depends on. */
+  clusterWide: boolean;
+  expect: Record<Variant, Expectation>;
+}
+
+const VARIABLES = ["axis", "culprit", "seen", "expect_operator", "expect_status", "expect_tenant"] as const;
+
+async function readScenario(file: string): Promise<Scenario> {
+  const variables = await readVariables(file, VARIABLES);
+  const { axis, culprit, seen } = variables;
+  const clusterWide = /^undo\s*\(\)/m.test(readFileSync(file, "utf8"));
+
+  const expectation = (variant: Variant, fallback: Expectation): Expectation => {
+    const stated = variables[`expect_${variant}`] ?? fallback;
+    const known = EXPECTATIONS.find((candidate) => candidate === stated);
+    if (!known) throw new Error(`${file}: expect_${variant} is "${stated}"; use ${EXPECTATIONS.join(", ")}.`);
+    return known;
+  };
+  const usual = culprit ? "error" : "healthy";
+  const status = expectation("status", usual);
+  // The culprit of a cluster-wide fault is normally outside the tenant's namespaces.
+  const tenant = expectation("tenant", clusterWide && culprit ? "any" : status);
+  const expect = { operator: expectation("operator", usual), status, tenant };
+  return { name: basename(file, ".sh"), file, axis, culprit, seen, clusterWide, expect };
+}
+
+/** The lab's scenarios and the project's that MESHDX_SCENARIO selects, but for refused writes, which have no call. */
+export async function findScenarios(mesh: string): Promise<Scenario[]> {
+  const selection = new RegExp(process.env.MESHDX_SCENARIO ?? "");
+  const files = [labHome, fileURLToPath(new URL(".", import.meta.url))]
+    .map((home) => join(home, "scenarios", mesh))
+    .flatMap((folder) => readdirSync(folder).map((entry) => join(folder, entry)))
+    .filter((file) => file.endsWith(".sh") && selection.test(basename(file, ".sh")));
+
+  const scenarios = (await Promise.all(files.map(readScenario))).filter(({ axis }) => axis !== "write");
+  if (scenarios.length === 0) throw new Error(`MESHDX_SCENARIO (${selection}) selects no ${mesh} scenario.`);
+  const twin = scenarios.find(({ name }, index) => scenarios.findIndex((other) => other.name === name) < index);
+  if (twin) throw new Error(`Two scenarios are named ${twin.name}, and would share a namespace. Rename ${twin.file}.`);
+  return scenarios.sort((a, b) => a.name.localeCompare(b.name));
+}
