@@ -28,7 +28,7 @@ export const SEEN_AS = {
 } as const;
 
 /** What a proxy makes of its own failure to connect, and counts as if it were a response. */
-const CONNECT_FAILURES = ["502", "504", "Unavailable", "DeadlineExceeded"];
+export const CONNECT_FAILURES = ["502", "504", "Unavailable", "DeadlineExceeded"];
 
 export interface Witness {
   /** "the proxy of web-1 counted the application's 403". */
@@ -49,7 +49,7 @@ export function isFailure(status: Status): boolean {
   return status.type === "http" ? status.code >= 400 : !(status.type === "grpc" && status.code === "OK");
 }
 
-function statusFilter(status: Status): LabelFilter | undefined {
+export function statusFilter(status: Status): LabelFilter | undefined {
   if (status.type === "http") return { status_code: String(status.code) };
   return status.type === "grpc" ? { grpc_status: String(GRPC_CODES.indexOf(status.code)) } : undefined;
 }
