@@ -16,7 +16,7 @@ import {
   uncheckedCausesNote,
 } from "./wording.js";
 
-const COLORS = {
+export const COLORS = {
   ok: "green",
   healthy: "green",
   error: "red",
