@@ -4,7 +4,7 @@ import manifest from "../package.json" with { type: "json" };
 import { addJudgingCommands } from "./cli/judging.js";
 import { addLinkerdCommands } from "./cli/linkerd.js";
 import { EXIT_CODES, examples, type Run } from "./cli/options.js";
-import { type Host, Interrupted } from "./commands/host.js";
+import { type Host, Interrupted, READER_LEFT } from "./commands/host.js";
 import { codeOf, EXIT, messageOf, UserFacingError } from "./support/errors.js";
 import { printable } from "./support/text.js";
 
@@ -60,7 +60,7 @@ stdout.on("error", (error) => {
   // A reader such as head may leave early, which ends a stream and changes no verdict.
   if (codeOf(error) !== "EPIPE" && !outputLost) host.err(`meshdx: Cannot write the output: ${codeOf(error)}.\n`);
   outputLost ||= codeOf(error) !== "EPIPE";
-  interrupt.abort();
+  interrupt.abort(READER_LEFT);
 });
 stderr.on("error", () => {});
 // Node would exit with 1, which here means "unhealthy".

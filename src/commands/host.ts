@@ -20,3 +20,6 @@ export interface Host {
 
 /** Thrown by a command that was interrupted before it had a result. */
 export class Interrupted extends Error {}
+
+/** The reason of `Host.interrupt` when nothing more can be written to the results. */
+export const READER_LEFT = "reader-left";
