@@ -1,4 +1,4 @@
-// Regenerates schema/generated from the API module pinned in schema/descriptors/go.mod. Needs Go.
+// Regenerates schema/generated from the API module pinned in schema/descriptors/go.mod, and schema/tap.proto. Needs Go.
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 
@@ -16,6 +16,7 @@ generate(
   ["--exclude-path", "google/protobuf"],
   execFileSync("go", ["run", "."], { cwd: "schema/descriptors" }),
 );
+generate("schema/tap.proto", []);
 
 // The generator's comments only repeat each declaration, and would triple the size of these files.
 for (const name of readdirSync(out)) {

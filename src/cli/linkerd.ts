@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { addTap } from "./linkerd-tap.js";
 import { addClusterOptions, duration, EXIT_CODES, examples, outputOption, type Run } from "./options.js";
 
 function hostAndPort(text: string): string {
@@ -34,6 +35,7 @@ export function addLinkerdCommands(program: Command, run: Run): void {
   const linkerd = program.command("linkerd").description("show what one of Linkerd's APIs serves, decoded");
   const commands: ((group: Command, run: Run) => void)[] = [
     // One line a command, in the order of the help.
+    addTap,
   ];
   for (const add of commands) add(linkerd, run);
 }

@@ -11,6 +11,7 @@ export type Replay = (recording: Recording<unknown>, name: string, output: ViewF
 /** By the `command` that a recording holds. */
 const REPLAYS = new Map<string, () => Promise<Replay>>([
   // One line a command, each loaded on demand.
+  ["linkerd tap", async () => (await import("./tap-replay.js")).replayTap],
 ]);
 
 /** Undefined when no `meshdx linkerd` command made this recording. */
