@@ -17,7 +17,9 @@ export interface DiagnoseFlags extends ClusterFlags, ReportFlags {
   meshNamespace?: string;
 }
 
-function parseTarget(text: string, { method, header = [], status }: DiagnoseFlags, cluster: Cluster): Target {
+type QuestionFlags = Omit<DiagnoseFlags, keyof ReportFlags>;
+
+function parseTarget(text: string, { method, header = [], status }: QuestionFlags, cluster: Cluster): Target {
   const kind = kindOf(text);
   if (!kind) {
     refuseMistypedKind(text);
@@ -34,7 +36,7 @@ function parseTarget(text: string, { method, header = [], status }: DiagnoseFlag
     : { type: "workload", ...parseWorkload(text, cluster.namespace) };
 }
 
-function questionOf(text: string, flags: DiagnoseFlags, cluster: Cluster): Question {
+export function questionOf(text: string, flags: QuestionFlags, cluster: Cluster): Question {
   const { maxPods, mesh, meshNamespace, context } = flags;
   const target = parseTarget(text, flags, cluster);
   const status =

@@ -44,7 +44,7 @@ export interface Stream<T> {
 const tokenOf = ({ namespace, node, pod = "meshdx" }: Asker): string =>
   JSON.stringify({ ns: namespace, nodeName: node, pod });
 
-function grpcQuery<I extends DescMessage, O extends DescMessage>(
+export function grpcQuery<I extends DescMessage, O extends DescMessage>(
   topic: string,
   peer: Peer,
   method: DescMethod & { input: I; output: O },
