@@ -41,6 +41,8 @@ export interface ChannelLimits {
   signal: AbortSignal;
   /** Finds a peer that dies without closing its connection. Go's gRPC hangs up on frequent pings from a quiet stream. */
   keepaliveMs?: number;
+  /** How much a paused stream may hold before the server has to wait. */
+  windowBytes?: number;
 }
 
 /** One HTTP/2 connection to one peer. It does not reconnect: a caller that wants to opens another. */
@@ -57,7 +59,7 @@ export class GrpcChannel {
     kube: () => Promise<KubeConnection>,
     limits: ChannelLimits,
   ): Promise<Observation<GrpcChannel>> {
-    const { signal, patienceMs, keepaliveMs } = limits;
+    const { signal, patienceMs, keepaliveMs, windowBytes } = limits;
     const opened = "address" in peer ? undefined : await openTunnel(await kube(), peer, signal);
     if (opened && !opened.ok) return opened;
     const tunnel = opened?.value;
@@ -66,6 +68,7 @@ export class GrpcChannel {
       ...CHANNEL_OPTIONS,
       ...(relay && { "grpc.default_authority": "localhost" }),
       ...(keepaliveMs && { "grpc.keepalive_time_ms": keepaliveMs }),
+      ...(windowBytes && { "grpc-node.flow_control_window": windowBytes }),
     });
     const close = (): void => {
       signal.removeEventListener("abort", close);

@@ -31,7 +31,7 @@ function parent(call: Call): LabelFilter {
 }
 
 /** `route` narrows to one profile route; "" is the default route. */
-function profileDst(call: Call, route?: string): LabelFilter {
+export function profileDst(call: Call, route?: string): LabelFilter {
   const dst = `${fqdnOf(serviceOf(call), call.install.clusterDomain)}:${call.port}`;
   return { direction: "outbound", dst, ...(route !== undefined && { rt_route: route }) };
 }

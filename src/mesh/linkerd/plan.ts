@@ -108,7 +108,7 @@ function serviceDial(
   return { origin, label: `${target.name}.${target.namespace}:${target.port}`, host, port: target.port, destination };
 }
 
-function chosenPorts(service: Service | undefined, wanted: ServiceTarget["port"]): number[] {
+export function chosenPorts(service: Service | undefined, wanted: ServiceTarget["port"]): number[] {
   if (typeof wanted === "number") return [wanted];
   const ports = service ? tcpServicePorts(service) : [];
   const chosen = ports.filter(({ name }) => wanted === undefined || name === wanted).map(({ port }) => port);
