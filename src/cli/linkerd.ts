@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { addTap } from "./linkerd-tap.js";
+import { addEndpoints, addPolicy, addProfile } from "./linkerd-views.js";
 import { addClusterOptions, duration, EXIT_CODES, examples, outputOption, type Run } from "./options.js";
 
 function hostAndPort(text: string): string {
@@ -35,6 +36,9 @@ export function addLinkerdCommands(program: Command, run: Run): void {
   const linkerd = program.command("linkerd").description("show what one of Linkerd's APIs serves, decoded");
   const commands: ((group: Command, run: Run) => void)[] = [
     // One line a command, in the order of the help.
+    addEndpoints,
+    addProfile,
+    addPolicy,
     addTap,
   ];
   for (const add of commands) add(linkerd, run);

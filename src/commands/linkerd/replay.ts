@@ -11,6 +11,9 @@ export type Replay = (recording: Recording<unknown>, name: string, output: ViewF
 /** By the `command` that a recording holds. */
 const REPLAYS = new Map<string, () => Promise<Replay>>([
   // One line a command, each loaded on demand.
+  ["linkerd endpoints", async () => (await import("./view.js")).replayOf("endpoints")],
+  ["linkerd profile", async () => (await import("./view.js")).replayOf("profile")],
+  ["linkerd policy", async () => (await import("./view.js")).replayOf("policy")],
   ["linkerd tap", async () => (await import("./tap-replay.js")).replayTap],
 ]);
 
