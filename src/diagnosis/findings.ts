@@ -77,11 +77,11 @@ function merged(raised: readonly Raised[]): Node[] {
   });
 }
 
-/** A warning never hides an error: it cannot be the cause of a failure. */
+/** A warning does not take an error under it: an issuer that expires next month explains no failure today. */
 function causes(cause: Node, symptom: Node): boolean {
   if (
     !cause.rule.explains?.includes(symptom.rule.id) ||
-    (cause.draft.effect === "later" && symptom.draft.effect !== "later")
+    (cause.draft.effect === "later" && !cause.draft.causesErrors && symptom.draft.effect !== "later")
   )
     return false;
   return symptom.scopes.every((scope) => cause.scopes.some((other) => related(scope, other)));

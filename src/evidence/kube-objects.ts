@@ -59,7 +59,7 @@ export interface Pod extends KubeObject {
 }
 
 export interface Workload extends KubeObject {
-  spec: { replicas?: number; selector: LabelSelector; templateLabels: Labels };
+  spec: { replicas?: number; selector: LabelSelector; templateLabels: Labels; templateAnnotations: Labels };
   status: { conditions: Condition[] };
 }
 

@@ -121,12 +121,14 @@ export function keepPod(pod: V1Pod): Pod {
 /** StatefulSets, DaemonSets and Jobs have the same shape in the fields that are kept. */
 export function keepWorkload(workload: V1Deployment): Workload {
   const { spec, status } = workload;
+  const template = keepObject({ metadata: spec?.template.metadata }).metadata;
   return {
     ...keepObject(workload),
     spec: {
       replicas: spec?.replicas,
       selector: spec?.selector ?? {},
-      templateLabels: spec?.template.metadata?.labels ?? {},
+      templateLabels: template.labels,
+      templateAnnotations: template.annotations,
     },
     status: { conditions: keepConditions(status?.conditions) },
   };

@@ -1,5 +1,5 @@
 import { type Attempt, attempt, mapTogether, type Obstacle, Pending } from "../evidence/attempt.js";
-import type { Evidence } from "../evidence/evidence.js";
+import { derived, type Evidence } from "../evidence/evidence.js";
 import type { Question } from "../evidence/question.js";
 import type { ObjectRef } from "../mesh/kube/refs.js";
 import { messageOf, Unmodelled } from "../support/errors.js";
@@ -33,6 +33,8 @@ export interface Draft {
   seenAs?: readonly string[];
   /** The application's failure reaches the caller because of this, as when it is not retried. */
   exposesFailure?: boolean;
+  /** Harmless so far, and yet able to be the cause of an error: it then takes that error's severity. */
+  causesErrors?: boolean;
   stream?: StreamName;
   evidence: EvidenceLine[];
   help: string;
@@ -46,7 +48,9 @@ export interface Subject {
 }
 
 /** A subject that cannot be found for lack of evidence stays in the list, so that it is reported. */
-export type Subjects<S> = (question: Question, evidence: Evidence) => Attempt<S>[];
+export interface Subjects<S> {
+  find(question: Question, evidence: Evidence): Attempt<S>[];
+}
 
 export interface RuleInfo {
   /** A promise: scripts are written against it. */
@@ -83,25 +87,33 @@ export function guarded<T>(what: string, step: () => T): Attempt<T> {
 }
 
 export function defineRule<S extends Subject>({ subjects, check, ...info }: RuleDefinition<S>): Rule {
-  const run = (question: Question, evidence: Evidence): Outcome[] =>
-    mapTogether(subjects(question, evidence), (subject): Outcome => {
+  // A rule that has finished is not run again while others still wait for answers.
+  const run = derived((question: Question, evidence): Outcome[] =>
+    mapTogether(subjects.find(question, evidence), (subject): Outcome => {
       if (!subject.ok) return { obstacle: subject.obstacle };
       const { scope } = subject.value;
       const result = guarded(info.id, () => check(subject.value, evidence));
       return result.ok ? { scope, drafts: result.value } : { scope, obstacle: result.obstacle };
-    });
+    }),
+  );
   return { ...info, run };
 }
 
 /** The subjects that each of `parents` leads to. */
 export function expand<P, S>(parents: Subjects<P>, children: (parent: P, evidence: Evidence) => S[]): Subjects<S> {
-  return (question, evidence) =>
-    mapTogether(parents(question, evidence), (parent): Attempt<S>[] => {
+  const find = derived((question: Question, evidence) =>
+    mapTogether(parents.find(question, evidence), (parent): Attempt<S>[] => {
       const found = parent.ok ? guarded("model", () => children(parent.value, evidence)) : parent;
       return found.ok ? found.value.map((value) => ({ ok: true, value })) : [found];
-    }).flat();
+    }).flat(),
+  );
+  return { find };
 }
 
 export function only<S>(subjects: Subjects<S>, test: (subject: S, evidence: Evidence) => boolean): Subjects<S> {
   return expand(subjects, (subject, evidence) => (test(subject, evidence) ? [subject] : []));
+}
+
+export function anyOf<S>(...kinds: Subjects<S>[]): Subjects<S> {
+  return { find: (question, evidence) => mapTogether(kinds, (subjects) => subjects.find(question, evidence)).flat() };
 }

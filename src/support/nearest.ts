@@ -18,9 +18,11 @@ export function editDistance(a: string, b: string): number {
   return previous[b.length] ?? 0;
 }
 
+const toleranceFor = (name: string): number => Math.max(1, Math.min(3, Math.floor(name.length / 3)));
+
 /** The candidates that `name` is most plausibly a slip for: all that tie for closest, or none. */
 export function nearestAll(name: string, candidates: Iterable<string>): string[] {
-  const tolerance = Math.max(1, Math.min(3, Math.floor(name.length / 3)));
+  const tolerance = toleranceFor(name);
   const scored = [...new Set(candidates)].sort().map((candidate) => {
     const extendsOther = candidate.startsWith(`${name}-`) || name.startsWith(`${candidate}-`);
     const distance = editDistance(name.toLowerCase(), candidate.toLowerCase());
@@ -38,4 +40,16 @@ export function nearest(name: string, candidates: Iterable<string>): string | un
 export function suggestion(name: string, candidates: Iterable<string>): string {
   const closest = nearestAll(name, candidates).slice(0, 3);
   return closest.length === 0 ? "" : `The closest name is ${closest.join(" or ")}. `;
+}
+
+/**
+ * Whether `written`, which is none of `existing`, is a typing slip for `name`. A finding rests on this, so it is
+ * stricter than a suggestion: web-old and web-v3 are other things than web and web-v2.
+ */
+export function isSlipFor(written: string, name: string, existing: readonly string[]): boolean {
+  const withoutDigits = (text: string): string => text.replace(/\d+/g, "0");
+  if (existing.includes(written) || withoutDigits(written) === withoutDigits(name)) return false;
+  return (
+    editDistance(written, name) <= Math.min(2, toleranceFor(written)) && nearestAll(written, existing).includes(name)
+  );
 }

@@ -166,3 +166,15 @@ export function identityMetrics(namespace: string, pod: string): Query<Metrics> 
   const admin = { namespace, pod, port: PORTS.identityAdmin };
   return scrape("identity-metrics", admin, "go_goroutines", (family) => family.startsWith("issuer_"));
 }
+
+/** Each is refused at once and subscribes to nothing, so any reply shows that the controller lives. */
+export function controllerLiveness(
+  api: "destination" | "policy",
+  namespace: string,
+  pod: string,
+): Query<Stream<unknown>> {
+  const peer = { namespace, pod, port: PORTS[api] };
+  return api === "destination"
+    ? destinationGet(peer, "meshdx.invalid:80", { namespace })
+    : inboundPolicy(peer, { namespace, pod: "meshdx.invalid", port: 80 });
+}

@@ -1,6 +1,6 @@
 import type { Query } from "../query.js";
 
-const TAIL_LINES = 500;
+export const TAIL_LINES = 500;
 
 /** A time that the inbound proxy could not hand a call to its own application. */
 export interface DeliveryFailure {

@@ -1,13 +1,13 @@
-import { mapTogether } from "../../evidence/attempt.js";
+import { mapTogether, optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { KubeObject, Pod, Workload } from "../../evidence/kube-objects.js";
-import { list, PODS, WORKLOADS } from "../../evidence/kube-queries.js";
+import { ALL_NAMESPACES, get, list, NAMESPACES, PODS, WORKLOADS } from "../../evidence/kube-queries.js";
 import type { WorkloadKind, WorkloadName } from "../../evidence/question.js";
 import { UsageError } from "../../support/errors.js";
 import { nearestAll } from "../../support/nearest.js";
 import { listOf, shellCommand } from "../../support/text.js";
 import { livePods } from "./pods.js";
-import { named, namesOf, type ObjectRef, refOf } from "./refs.js";
+import { annotationField, named, namesOf, type ObjectRef, refOf, withField } from "./refs.js";
 import { selects } from "./selectors.js";
 
 const SHORT_KINDS: Record<string, string> = { Deployment: "deploy", StatefulSet: "sts", DaemonSet: "ds" };
@@ -81,4 +81,20 @@ export function findWorkload(wanted: WorkloadName, evidence: Evidence): { ref: O
     return owner?.kind === kind && owner.name === name && selects(object.spec.selector, pod.metadata.labels);
   };
   return { ref: refOf(object), pods: livePods(namespace, evidence).filter(owns) };
+}
+
+/** Where a pod's annotation was written: the injector copies a namespace's onto its pods. */
+export function annotationSource(pod: Pod, key: string, evidence: Evidence): ObjectRef {
+  const owner = topOwner(pod, evidence);
+  if (owner.kind === "Pod") return withField(owner, annotationField(key));
+  const { namespace } = pod.metadata;
+  const workload = optional(() => workloadsIn(namespace, evidence))?.find(
+    ({ kind, metadata }) => kind === owner.kind && metadata.name === owner.name,
+  );
+  const inherited =
+    workload &&
+    !(key in workload.spec.templateAnnotations) &&
+    evidence.maybe(get(NAMESPACES, ALL_NAMESPACES, namespace));
+  if (inherited && key in inherited.metadata.annotations) return refOf(inherited, annotationField(key));
+  return withField(owner, `spec.template.${annotationField(key)}`);
 }

@@ -8,7 +8,7 @@ import { uniqueBy } from "../../support/collections.js";
 import { GRPC_CODES } from "../../support/grpc-codes.js";
 import type { Call } from "./call.js";
 import { both, fromCaller, inbound, outbound } from "./counters.js";
-import { type Counter, total } from "./held.js";
+import { type Counter, growth, type Tally, total } from "./held.js";
 import { type Hop, hopsOf, legsOf, podsOf } from "./legs.js";
 import { logsFailures, proxiesInbound } from "./proxy.js";
 import { routingOf } from "./routing.js";
@@ -107,7 +107,11 @@ export function proxyWitnesses(call: Call, evidence: Evidence): Witness[] {
     ],
     [
       SEEN_AS.noEndpoints,
-      { what: "requests with no ready endpoint", pods: call.caller.pods, counter: outbound.shedRequests(call) },
+      {
+        what: "requests with no ready endpoint",
+        pods: call.caller.pods,
+        counter: both(outbound.shedRequests(call), outbound.profileErrors(call)),
+      },
     ],
     [["reset"], { what: "refused connections", pods: call.caller.pods, counter: outbound.refusedConnections(call) }],
   ];
@@ -118,4 +122,27 @@ export function counted(witnesses: readonly Witness[], evidence: Evidence): Witn
   return mapTogether(witnesses, (witness) =>
     total(witness.pods, witness.counter, evidence).count > 0 ? [witness] : [],
   ).flat();
+}
+
+/**
+ * Whether what a counter counts is happening now: it grows between two samples, or the caller has just seen its status
+ * and the application has never given that status. `text` says which.
+ */
+export function happening(
+  call: Call,
+  { pods, counter }: Omit<Witness, "what">,
+  seenAs: readonly string[],
+  evidence: Evidence,
+): (Tally & { text: string }) | undefined {
+  const soFar = total(pods, counter, evidence);
+  if (soFar.count === 0) return undefined;
+  if (
+    call.status &&
+    sawOneOf(call, seenAs) &&
+    counted(applicationWitnesses(call, call.status, evidence), evidence).length === 0
+  ) {
+    return { ...soFar, text: `${soFar.count} so far, and no ${statusName(call.status)} from the application` };
+  }
+  const added = growth(pods, counter, evidence);
+  return added.count > 0 ? added : undefined;
 }

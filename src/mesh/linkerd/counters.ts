@@ -69,14 +69,25 @@ export const outbound = {
     }),
   /** Requests that found no ready endpoint, or a full queue. */
   shedRequests: (call: Call): Counter =>
-    both(
-      counter(POLICY_STATUSES, { ...parent(call), error: (error) => error === "FAIL_FAST" || error === "LOAD_SHED" }),
-      counter(["route_response_total"], { ...profileDst(call), error: "unclassified" }),
-    ),
+    counter(POLICY_STATUSES, { ...parent(call), error: (error) => error === "FAIL_FAST" || error === "LOAD_SHED" }),
+  /** In profile mode those have no label of their own, and count together with broken streams. */
+  profileErrors: (call: Call): Counter =>
+    counter(["route_response_total"], { ...profileDst(call), error: "unclassified" }),
   refusedConnections: (call: Call): Counter =>
     counter(["outbound_tcp_route_close_total"], { ...parent(call), error: "forbidden" }),
   detections: (call: Call, isResult: (result: string) => boolean): Counter =>
-    counter(["outbound_tcp_detect_http_results_total"], { ...parent(call), result: isResult }),
+    counter(["outbound_tcp_detect_http_results_total"], {
+      ...(call.destination.type === "service" ? parent(call) : { parent_name: "endpoint" }),
+      result: isResult,
+    }),
+  /** A gauge of the application's own connections to the Service's address. */
+  openConnections: ({ destination, port }: Call): Counter =>
+    counter(["tcp_open_connections"], {
+      direction: "outbound",
+      peer: "src",
+      target_port: String(port),
+      target_ip: ("service" in destination && destination.service.spec.clusterIP) || "-",
+    }),
   /** A gauge, which is zero while the proxy is idle. "pending" is known but not connected, or shut out by a breaker. */
   endpoints: (call: Call, state?: "ready" | "pending", backend?: { name: string; namespace: string }): Counter =>
     counter(BALANCERS, {
@@ -127,13 +138,19 @@ export const inbound = {
   unrouted: (filter: LabelFilter): Counter => counter(["inbound_http_route_not_found_total"], filter),
   rateLimited: (filter: LabelFilter): Counter => counter(["inbound_http_local_ratelimit_total"], filter),
   connections: (filter: LabelFilter): Counter => counter(["inbound_tcp_authz_allow_total"], filter),
+  detections: (port: number, isResult: (result: string) => boolean): Counter =>
+    counter(["inbound_tcp_detect_http_results_total"], { srv_port: String(port), result: isResult }),
   /** The application's answers, and also the proxy's own 502 or 504 when it cannot connect to the application. */
   responses: (filter: LabelFilter): Counter => counter(["response_total"], { direction: "inbound", ...filter }),
 };
 
-/** A gauge of the proxy's own connections to the control plane. */
-export function controlEndpoints(metrics: Metrics, api: "destination" | "policy", state: "ready" | "pending"): number {
-  return metrics.total(`control_${api}_balancer_endpoints`, { endpoint_state: state });
+/** A proxy always watches its inbound policy, and connects to the destination controller only when it needs to. */
+export function isCutOff(metrics: Metrics): boolean {
+  const held = (api: string, state: string): number | undefined =>
+    metrics.gauge(`control_${api}_balancer_endpoints`, { endpoint_state: state });
+  return (
+    held("policy", "ready") === 0 || (held("destination", "ready") === 0 && (held("destination", "pending") ?? 0) > 0)
+  );
 }
 
 /** When the proxy's certificate was issued and when it ends, in Unix milliseconds; absent before the first one. */

@@ -59,7 +59,8 @@ export function servedEndpoints(
 export function endpointDifferences(leg: Leg, replica: Pod, evidence: Evidence): string[] {
   const { endpoints, end } = servedEndpoints(leg, replica, evidence);
   const exists = targetOf(leg, evidence).type === "endpoints";
-  if (end) return exists ? unanswered({ end }) : [];
+  // Any other status is no sign of lag, and the rule backend-unresolved reports it.
+  if (end) return exists && end.code === "NotFound" ? unanswered({ end }) : [];
   if (!exists) return [`still resolves ${leg.label}`];
   const label = (address: string, pod: string | undefined): string => (pod ? `${address} (pod ${pod})` : address);
   return compare(

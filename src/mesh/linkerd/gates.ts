@@ -52,10 +52,15 @@ export function clientsOf({ call: { caller } }: Leg, hop: Hop): Client[] {
   return ips.map((ip) => ({ ip, identity: caller.identity }));
 }
 
+/** Whether Get tells callers that this port of the pod is opaque. */
+export function isHintedOpaque({ install, pod, port }: PodPortView): boolean {
+  return portListHas(pod.metadata.annotations[OPAQUE_PORTS] ?? install.opaquePorts, port);
+}
+
 /** Whether the server's proxy sees only a connection. A meshed caller tells it so whenever either end is opaque. */
 export function isConnectionOnly({ call, routing }: Leg, { pod, port }: Hop, policy: InboundPolicy): boolean {
   if (!readsHttp(policy) || call.protocol === "tcp") return true;
-  const hintedOpaque = portListHas(pod.metadata.annotations[OPAQUE_PORTS] ?? call.install.opaquePorts, port);
+  const hintedOpaque = isHintedOpaque({ install: call.install, pod, port });
   return call.caller.proxied && (hintedOpaque || (routing.opaque && isAtLeast(call.install, 18)));
 }
 

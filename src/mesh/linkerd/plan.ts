@@ -8,7 +8,15 @@ import { hostPort, splitHostPort } from "../../support/ip.js";
 import { listOf } from "../../support/text.js";
 import { type Destination, resolveHost } from "../kube/dns.js";
 import { livePods, samplePods } from "../kube/pods.js";
-import { findService, fqdnOf, selectedPods, serviceSelects, servicesIn, tcpServicePorts } from "../kube/services.js";
+import {
+  findService,
+  fqdnOf,
+  parseAuthority,
+  selectedPods,
+  serviceSelects,
+  servicesIn,
+  tcpServicePorts,
+} from "../kube/services.js";
 import { findWorkload, workloadLabel } from "../kube/workloads.js";
 import type { Call } from "./call.js";
 import { anyCaller, type CallingWorkload, callersOf, onlyPossibleCaller } from "./callers.js";
@@ -21,6 +29,7 @@ import { isIngressMode, isMeshed } from "./proxy.js";
 /** The calls that a question stands for. One that lacks evidence does not hold up the others. */
 export interface Plan {
   install: Install;
+  maxPods: number;
   calls: Attempt<Call[]>[];
   /** The workload that is itself the target. */
   workload?: CallingWorkload;
@@ -90,7 +99,11 @@ function namedDial(
     label: hostPort(host, port),
     host,
     port,
-    destination: resolveHost(host, question.namespace, install.clusterDomain, evidence),
+    // The proxy passes the header to the control plane as it is, with no DNS search path.
+    destination:
+      override && !parseAuthority(host.replace(/\.$/, ""), install.clusterDomain)
+        ? { type: "outside", host }
+        : resolveHost(host, question.namespace, install.clusterDomain, evidence),
     protocol,
     http2: protocol === "grpc" || scheme === "h2c",
     request: protocol === "tcp" ? undefined : { method, host: requestHost, path, query, headers },
@@ -166,7 +179,7 @@ function targetNamespace({ target, namespace }: Question): string {
 }
 
 export const planOf = derived((question: Question, evidence): Plan => {
-  const { target, namespace, meshNamespace } = question;
+  const { target, namespace, meshNamespace, maxPods } = question;
   prefetchControlPlane(meshNamespace ?? USUAL_NAMESPACE, evidence);
   for (const each of new Set([namespace, targetNamespace(question)])) prefetchNamespace(each, evidence);
 
@@ -182,10 +195,12 @@ export const planOf = derived((question: Question, evidence): Plan => {
   const setting = { question, install, evidence };
   const anyPod = from ? undefined : `a meshed pod in ${namespace}`;
 
-  if (target.type === "service") return { install, calls: surveyCalls(target, from, setting), assumedCaller: anyPod };
+  if (target.type === "service")
+    return { install, maxPods, calls: surveyCalls(target, from, setting), assumedCaller: anyPod };
   if (target.type === "workload") {
     return {
       install,
+      maxPods,
       workload,
       calls: workload ? workloadCalls(target, workload, from, setting) : [],
       assumedCaller: anyPod,
@@ -195,6 +210,7 @@ export const planOf = derived((question: Question, evidence): Plan => {
   const assumed = from ? undefined : onlyPossibleCaller(namespace, dial.destination, evidence);
   return {
     install,
+    maxPods,
     calls: [attempt(() => callsOn(dial, from ?? assumed, setting))],
     assumedCaller: assumed ? workloadLabel(assumed.ref) : anyPod,
   };

@@ -142,3 +142,13 @@ export function describeMatches({ hosts, rules }: MatchableRoute): string[] {
 export function describeRequest({ method, path }: HttpRequest): string {
   return `${method} ${path}`;
 }
+
+/** Routes that did not match, the nearest miss first: by how much of the request's path one of their matches shares. */
+export function closestFirst<R extends MatchableRoute>(routes: readonly R[], request: HttpRequest | undefined): R[] {
+  const shared = ({ path, rpc }: RouteMatch): number => {
+    const written = rpc ? `/${rpc.service ?? ""}/${rpc.method ?? ""}` : (path?.value ?? "/");
+    return [...written, "\0"].findIndex((character, index) => character !== request?.path[index]);
+  };
+  const closeness = ({ rules }: R): number => Math.max(0, ...rules.flatMap(({ matches }) => matches.map(shared)));
+  return routes.toSorted((a, b) => closeness(b) - closeness(a));
+}

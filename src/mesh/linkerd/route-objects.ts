@@ -24,7 +24,7 @@ const CONTROLLER = "linkerd.io/policy-controller";
 const PATH_TYPES = { Exact: "exact", PathPrefix: "prefix", RegularExpression: "regex" } as const;
 
 export interface Parent {
-  kind: "Service" | "Server";
+  kind: "Service" | "Server" | "EgressNetwork";
   namespace: string;
   name: string;
   port?: number;
@@ -37,7 +37,7 @@ export function routesIn(namespaces: readonly string[], evidence: Evidence): Rou
 }
 
 export function hasParentGroup({ group = "", kind }: Reference): boolean {
-  return kind === "Server" ? group === POLICY_GROUP : group === "" || group === "core";
+  return kind === "Service" ? group === "" || group === "core" : group === POLICY_GROUP;
 }
 
 export function refersTo(route: RouteObject, ref: Reference, parent: Parent): boolean {

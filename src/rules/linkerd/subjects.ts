@@ -1,30 +1,35 @@
-import { attempt, mapTogether } from "../../evidence/attempt.js";
-import { derived, type Evidence } from "../../evidence/evidence.js";
+import { attempt, optional } from "../../evidence/attempt.js";
+import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
-import type { SliceAddress } from "../../mesh/kube/endpoints.js";
 import { samplePods } from "../../mesh/kube/pods.js";
 import { fullName, type ObjectRef } from "../../mesh/kube/refs.js";
 import { topOwner } from "../../mesh/kube/workloads.js";
+import { readyHopsOf } from "../../mesh/linkerd/answers.js";
 import type { Call } from "../../mesh/linkerd/call.js";
 import { readyReplicas } from "../../mesh/linkerd/control-plane.js";
+import { opensGet } from "../../mesh/linkerd/drift.js";
+import { type Emptiness, emptinessOf } from "../../mesh/linkerd/emptiness.js";
 import { dependsOnCaller, type Gate, gatesOf, isRefused } from "../../mesh/linkerd/gates.js";
 import type { Install } from "../../mesh/linkerd/install.js";
-import { hopsOf, type Leg, legsOf, podsOf, targetOf } from "../../mesh/linkerd/legs.js";
-import { planOf } from "../../mesh/linkerd/plan.js";
+import { hopsOf, type Leg, legsOf, podsOf } from "../../mesh/linkerd/legs.js";
+import { type Plan, planOf } from "../../mesh/linkerd/plan.js";
 import type { Profile } from "../../mesh/linkerd/profile.js";
+import { heldCondition, type ProfileRoute } from "../../mesh/linkerd/profile.js";
 import { isMeshed } from "../../mesh/linkerd/proxy.js";
 import { type Routing, routingOf } from "../../mesh/linkerd/routing.js";
 import { groupBy } from "../../support/collections.js";
-import { expand, only, type Subject, type Subjects } from "../rule.js";
+import { anyOf, expand, only, type Subject, type Subjects } from "../rule.js";
 
 // The things that rules look at, from the whole mesh down to one group of pods.
 
-export const meshes: Subjects<Subject & { install: Install }> = (question, evidence) => [
-  attempt(() => ({ scope: "", install: planOf(question, evidence).install })),
-];
+export const plans: Subjects<Plan> = { find: (question, evidence) => [attempt(() => planOf(question, evidence))] };
+
+export const meshes: Subjects<Subject & { install: Install }> = expand(plans, ({ install }) => [
+  { scope: "", install },
+]);
 
 export const calls: Subjects<Call> = expand(
-  (question, evidence) => planOf(question, evidence).calls,
+  { find: (question, evidence) => planOf(question, evidence).calls },
   (group: Call[]) => group,
 );
 
@@ -51,21 +56,14 @@ export const profileRoutings: Subjects<ProfileRouting> = expand(proxiedRoutings,
 
 export const legs: Subjects<Leg> = expand(routings, legsOf);
 
-export interface ServiceLeg extends Subject {
-  leg: Leg;
-  service: Service;
-  addresses: SliceAddress[];
-}
-
-export const serviceLegs: Subjects<ServiceLeg> = expand(legs, (leg, evidence) => {
-  const target = targetOf(leg, evidence);
-  return target.type === "endpoints" && target.service
-    ? [{ scope: leg.scope, leg, service: target.service, addresses: target.addresses }]
-    : [];
+/** Legs whose Service exists and has no endpoint for this caller. */
+export const emptyLegs: Subjects<Subject & { leg: Leg; empty: Emptiness }> = expand(legs, (leg, evidence) => {
+  const empty = emptinessOf(leg, evidence);
+  return empty ? [{ scope: leg.scope, leg, empty }] : [];
 });
 
-/** Legs whose Service exists and has no endpoint for this caller. */
-export const emptyLegs = only(serviceLegs, ({ addresses }) => addresses.every(({ excluded }) => excluded));
+/** Legs for which the caller's proxy opens a Get. */
+export const discoveredLegs = only(legs, opensGet);
 
 export const allGates: Subjects<Gate> = expand(legs, gatesOf);
 export const gates = only(allGates, ({ carriesCall }) => carriesCall);
@@ -93,6 +91,8 @@ export interface ProxyGroup extends Subject {
   pods: Pod[];
   podCount: number;
   role: "caller" | "server" | "target";
+  /** The pods at the other end. */
+  peers: Pod[];
 }
 
 function groupsOf(pods: readonly Pod[], group: Omit<ProxyGroup, "owner" | "pods">, evidence: Evidence): ProxyGroup[] {
@@ -100,28 +100,34 @@ function groupsOf(pods: readonly Pod[], group: Omit<ProxyGroup, "owner" | "pods"
   return [...byOwner.values()].map((members) => ({ ...group, owner: topOwner(members[0], evidence), pods: members }));
 }
 
-const callerProxies = expand(calls, ({ scope, install, caller }, evidence) =>
-  caller.proxied ? groupsOf(caller.pods, { scope, install, podCount: caller.podCount, role: "caller" }, evidence) : [],
-);
+const callerProxies = expand(calls, (call, evidence) => {
+  const { scope, install, caller } = call;
+  const peers = podsOf(optional(() => readyHopsOf(call, evidence)) ?? []);
+  return caller.proxied
+    ? groupsOf(caller.pods, { scope, install, podCount: caller.podCount, role: "caller", peers }, evidence)
+    : [];
+});
 
-const serverProxies = expand(
-  legs,
-  derived((leg: Leg, evidence) => {
-    const { hops, podCount } = hopsOf(leg, evidence);
-    return groupsOf(podsOf(hops), { scope: leg.scope, install: leg.call.install, podCount, role: "server" }, evidence);
-  }),
-);
+const serverProxies = expand(legs, (leg, evidence) => {
+  const { hops, podCount } = hopsOf(leg, evidence);
+  const { install, caller } = leg.call;
+  return groupsOf(podsOf(hops), { scope: leg.scope, install, podCount, role: "server", peers: caller.pods }, evidence);
+});
 
-const targetProxies: Subjects<ProxyGroup> = (question, evidence) => {
-  const { workload, install } = planOf(question, evidence);
+const targetProxies = expand(plans, ({ workload, install, maxPods }, evidence) => {
   const pods = workload?.pods ?? [];
-  const groups = groupsOf(
-    samplePods(pods, question.maxPods),
-    { scope: "", install, podCount: pods.length, role: "target" },
+  return groupsOf(
+    samplePods(pods, maxPods),
+    { scope: "", install, podCount: pods.length, role: "target", peers: [] },
     evidence,
   );
-  return groups.map((value) => ({ ok: true, value }));
-};
+});
 
-export const proxyGroups: Subjects<ProxyGroup> = (question, evidence) =>
-  mapTogether([targetProxies, callerProxies, serverProxies], (subjects) => subjects(question, evidence)).flat();
+export const proxyGroups = anyOf(targetProxies, callerProxies, serverProxies);
+
+/** The profile's routes that the call takes: one for a request, and with none named, all that the proxy holds. */
+export function routesOnPath({ call, profile, choices }: ProfileRouting): ProfileRoute[] {
+  return call.request
+    ? choices.flatMap(({ profileRoute }) => profileRoute ?? [])
+    : profile.routes.filter(heldCondition);
+}

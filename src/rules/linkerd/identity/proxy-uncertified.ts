@@ -1,0 +1,50 @@
+import { isReady, somePods } from "../../../mesh/kube/pods.js";
+import { shortName } from "../../../mesh/kube/refs.js";
+import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
+import { issuerRef } from "../../../mesh/linkerd/certificates.js";
+import { componentRef } from "../../../mesh/linkerd/control-plane.js";
+import { certificateTimes } from "../../../mesh/linkerd/counters.js";
+import { persistently } from "../../../mesh/linkerd/held.js";
+import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
+import { defineRule } from "../../rule.js";
+import { proxyGroups } from "../subjects.js";
+import { fromProxies } from "../wording.js";
+import { HANDSHAKE_SYMPTOMS } from "./symptoms.js";
+
+/** A starting proxy gets its certificate within a few seconds. */
+const GRACE_MS = 15_000;
+
+export const proxyUncertified = defineRule({
+  id: "linkerd/proxy-uncertified",
+  axis: "identity",
+  stage: "caller",
+  views: ["held"],
+  explains: ["linkerd/pods-unready", ...HANDSHAKE_SYMPTOMS],
+  page: {
+    title: "A proxy has never got a certificate",
+    cause:
+      "The pod is over 15s old and its proxy is still waiting, so it cannot become ready. The identity service is down or unreachable, the issuer is not under the pod's anchors, or its token is refused. While other pods of the workload serve, this is a warning.",
+    fix: "Read the proxy's log for `Failed to obtain identity`.",
+  },
+  subjects: proxyGroups,
+  check({ install, owner, pods, podCount }, evidence) {
+    const overdue = pods.filter(
+      (pod) => !isReady(pod) && evidence.now - Date.parse(pod.metadata.creationTimestamp) > GRACE_MS,
+    );
+    const waiting = persistently(overdue, ({ metrics }) => !certificateTimes(metrics), evidence).map(({ pod }) => pod);
+    const [pod] = waiting;
+    if (!pod) return [];
+    return [
+      {
+        culprit: owner,
+        alternatives: [componentRef(install, "identity"), issuerRef(install)],
+        effect: pods.some(isReady) ? "later" : "fails",
+        seenAs: SEEN_AS.noEndpoints,
+        message: `The proxy in ${somePods(waiting, podCount)} of ${shortName(owner)} has no certificate, so the pod cannot become ready.`,
+        evidence: [fromProxies(waiting, "has never been certified, in two samples")],
+        help: "Its log says why the identity service does not certify it.",
+        kubectl: ["logs", pod.metadata.name, "-c", PROXY_CONTAINER, "--tail=50"],
+      },
+    ];
+  },
+});

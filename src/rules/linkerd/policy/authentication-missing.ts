@@ -1,0 +1,54 @@
+import { refOf } from "../../../mesh/kube/refs.js";
+import { policiesOn, resolvePolicy } from "../../../mesh/linkerd/authorizations.js";
+import { routesOn, serversOn } from "../../../mesh/linkerd/inbound-declared.js";
+import { unique } from "../../../support/collections.js";
+import { suggestion } from "../../../support/nearest.js";
+import { listOf } from "../../../support/text.js";
+import { defineRule } from "../../rule.js";
+import { doubtfulGates, policyFault } from "../refusal.js";
+import { fromKubernetes } from "../wording.js";
+
+export const authenticationMissing = defineRule({
+  id: "linkerd/authentication-missing",
+  axis: "policy",
+  stage: "server",
+  stream: "inbound",
+  views: ["declared"],
+  explains: ["linkerd/request-denied", "linkerd/caller-no-identity"],
+  page: {
+    title: "An AuthorizationPolicy names an authentication that does not exist",
+    cause:
+      "The validator does not check references. The policy controller drops the whole policy, with only a line in its log, so it admits nobody.",
+    fix: "Correct the name or namespace, or create the authentication.",
+  },
+  subjects: doubtfulGates,
+  check(gate, evidence) {
+    const { view, call, decision } = gate;
+    const [server] = serversOn(view, evidence);
+    if (!server || decision.outcome === "no-route") return [];
+    const routes = routesOn(server, evidence).filter(
+      ({ metadata }) => !call.request || metadata.name === decision.route?.source?.name,
+    );
+    return unique([server, ...routes].flatMap((object) => policiesOn(object, evidence))).flatMap((policy) => {
+      const { dangling } = resolvePolicy(call.install, policy, evidence);
+      if (!dangling) return [];
+      const { kind, namespace, name, field, existing } = dangling;
+      return [
+        {
+          culprit: refOf(policy, field),
+          ...policyFault(
+            gate,
+            `${kind} ${name} does not exist, and without it AuthorizationPolicy ${policy.metadata.name} is dropped`,
+            evidence,
+          ),
+          evidence: [
+            fromKubernetes(
+              `namespace ${namespace} has ${existing.length > 0 ? `only ${listOf(existing)}` : "none"} of that kind`,
+            ),
+          ],
+          help: `${suggestion(name, existing)}Correct the reference, or create it.`,
+        },
+      ];
+    });
+  },
+});

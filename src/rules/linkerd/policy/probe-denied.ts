@@ -1,0 +1,98 @@
+import type { Evidence } from "../../../evidence/evidence.js";
+import { portNumbers, somePods } from "../../../mesh/kube/pods.js";
+import { shortName } from "../../../mesh/kube/refs.js";
+import { topOwner } from "../../../mesh/kube/workloads.js";
+import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
+import { both, inbound } from "../../../mesh/linkerd/counters.js";
+import { type Counter, total } from "../../../mesh/linkerd/held.js";
+import {
+  type Decision,
+  decideConnection,
+  decideRequest,
+  type InboundPolicy,
+  policyLabel,
+  readsHttp,
+} from "../../../mesh/linkerd/inbound.js";
+import { declaredInbound, type PodPortView } from "../../../mesh/linkerd/inbound-declared.js";
+import { proxiesInbound } from "../../../mesh/linkerd/proxy.js";
+import { capitalize, plural } from "../../../support/text.js";
+import { defineRule } from "../../rule.js";
+import { REFUSAL_SYMPTOMS } from "../refusal.js";
+import { allGates } from "../subjects.js";
+import { fromProxies, present } from "../wording.js";
+
+interface BlockedProbe {
+  path: string;
+  port: number;
+  policy: InboundPolicy;
+  decision: Decision;
+}
+
+/** The kubelet's address cannot be known from outside, so it is taken to be in any network that needs no identity. */
+function blockedProbes({ install, pod }: PodPortView, evidence: Evidence): (BlockedProbe & { isCertain: boolean })[] {
+  const probes = pod.spec.containers.flatMap(({ httpProbes }) =>
+    httpProbes.flatMap(({ path, port }) => portNumbers(pod, port).map((number) => ({ path, port: number }))),
+  );
+  return probes.flatMap(({ path, port }) => {
+    if (!proxiesInbound(pod, port)) return [];
+    const policy = declaredInbound({ install, pod, port }, evidence);
+    const kubelet = { ip: pod.status.ips[0] ?? "0.0.0.0" };
+    const decision = readsHttp(policy)
+      ? decideRequest(policy, { method: "GET", host: kubelet.ip, path, query: [], headers: [] }, kubelet)
+      : decideConnection(policy, kubelet);
+    if (decision.outcome === "allowed") return [];
+    return [
+      { path, port, policy, decision, isCertain: !decision.candidates.some(({ clients }) => clients === "anyone") },
+    ];
+  });
+}
+
+export const probeDenied = defineRule({
+  id: "linkerd/probe-denied",
+  axis: "policy",
+  stage: "endpoints",
+  stream: "inbound",
+  views: ["declared", "held"],
+  explains: ["linkerd/pods-unready", ...REFUSAL_SYMPTOMS],
+  page: {
+    title: "The policy turns the kubelet's probes away",
+    cause:
+      "Linkerd admits HTTP probes by a built-in route. Attaching any route to the Server removes it, and an opaque Server never has it. The pods then go unready and leave the Service, so callers see 503 or 504, not 403. While the pods are still ready this is a warning.",
+    fix: "Add a route for the probe paths, and authorize it for the nodes' networks with a NetworkAuthentication.",
+  },
+  subjects: allGates,
+  check({ view, pods, podCount, hops: [hop], carriesCall }, evidence) {
+    const turnedAway = (port: number): Counter => {
+      const filter = { target_port: String(port), client_id: "" };
+      return both(inbound.denials(filter), inbound.unrouted(filter));
+    };
+    const blocked = blockedProbes(view, evidence).find(
+      ({ isCertain, port }) => isCertain || (!hop.ready && total(pods, turnedAway(port), evidence).count > 0),
+    );
+    if (!blocked) return [];
+    const { path, port, policy, decision } = blocked;
+    const route = decision.route?.source ?? policy.routes.find(({ source }) => source)?.source;
+    const counts = total(pods, turnedAway(port), evidence);
+    return [
+      {
+        culprit: route ?? policy.server ?? topOwner(view.pod, evidence),
+        alternatives: present(policy.server),
+        effect: !hop.ready && carriesCall ? "fails" : "later",
+        seenAs: hop.ready ? undefined : SEEN_AS.noEndpoints,
+        message: `${capitalize(policyLabel(policy))} turns away the kubelet's probe of ${path} on port ${port}, so ${somePods(pods, podCount)} ${hop.ready ? "will fail it" : "cannot become ready"}.`,
+        evidence: present(
+          {
+            source: policyLabel(policy),
+            detail: route
+              ? `${shortName(route)} has replaced the built-in probe route`
+              : `is ${policy.protocol}, and so has no built-in probe route`,
+          },
+          counts.count > 0
+            ? fromProxies(counts.pods, `has turned away ${plural(counts.count, "call")} without identity`)
+            : undefined,
+        ),
+        help: `${route ? `Add a route for ${path}, and authorize` : "Authorize"} the nodes' networks with a NetworkAuthentication.`,
+      },
+    ];
+  },
+});

@@ -1,0 +1,76 @@
+import { optional } from "../../evidence/attempt.js";
+import type { Evidence } from "../../evidence/evidence.js";
+import { somePods } from "../../mesh/kube/pods.js";
+import { SEEN_AS } from "../../mesh/linkerd/answers.js";
+import { fromCaller, inbound } from "../../mesh/linkerd/counters.js";
+import { dependsOnCaller, type Gate, worstDecision } from "../../mesh/linkerd/gates.js";
+import { growth, total } from "../../mesh/linkerd/held.js";
+import { policyLabel } from "../../mesh/linkerd/inbound.js";
+import { firstServed, servedInbound } from "../../mesh/linkerd/served.js";
+import { plural } from "../../support/text.js";
+import { type Draft, only } from "../rule.js";
+import { gates } from "./subjects.js";
+import { answer, fromProxies, present } from "./wording.js";
+
+/** The parts that every finding about a refused call shares. */
+export function refusal(
+  gate: Gate,
+  evidence: Evidence,
+): Pick<Draft, "effect" | "seenAs" | "evidence"> & { outcome: string } {
+  const { call, decision, pods, view, leg } = gate;
+  const isUnrouted = decision.outcome === "no-route";
+  const counter = (isUnrouted ? inbound.unrouted : inbound.denials)(fromCaller(call, view.port));
+  const counts = optional(() => total(pods, counter, evidence));
+  const streamed = optional(() =>
+    firstServed(call.install, (replica) => servedInbound(view, replica, evidence), evidence),
+  );
+  const agrees =
+    streamed && optional(() => worstDecision(leg, gate.hops[0], streamed).decision.outcome) === decision.outcome;
+  const closes =
+    call.caller.proxied && !leg.routing.opaque
+      ? `closes the connection, which the caller sees as ${answer(call, "502", "Unavailable")}`
+      : "closes the connection";
+  const act = isUnrouted
+    ? `answers ${answer(call, "404", "NotFound")}`
+    : decision.outcome === "closed"
+      ? closes
+      : `answers ${answer(call, "403", "PermissionDenied")}`;
+  const scope = pods.length < gate.podCount && pods.length < call.maxPods ? ` in ${somePods(pods, gate.podCount)}` : "";
+  return {
+    outcome: `the server's proxy${scope} ${act}`,
+    // A workload's old calls do not show that it still needs the destination.
+    effect: call.origin === "named" || growth(pods, counter, evidence).count > 0 ? "fails" : "later",
+    seenAs: isUnrouted ? SEEN_AS.noRoute : decision.outcome === "closed" ? SEEN_AS.closed : SEEN_AS.denied,
+    evidence: present(
+      agrees
+        ? {
+            source: "inbound policy",
+            detail: `the stream for ${policyLabel(streamed)} on port ${view.port} gives the same answer`,
+          }
+        : undefined,
+      counts?.count
+        ? fromProxies(counts.pods, `has turned this caller away ${plural(counts.count, "time")}`)
+        : undefined,
+    ),
+  };
+}
+
+/** A fault in policy objects fails a call that is refused, and is otherwise only config without effect. */
+export function policyFault(
+  gate: Gate,
+  cause: string,
+  evidence: Evidence,
+): Pick<Draft, "effect" | "seenAs" | "message"> {
+  if (gate.decision.outcome === "allowed" || gate.call.origin === "survey" || dependsOnCaller(gate))
+    return { effect: "inert", message: `${cause}.` };
+  const { outcome, effect, seenAs } = refusal(gate, evidence);
+  return { effect, seenAs, message: `${cause}, so ${outcome}.` };
+}
+
+/** Gates where a policy object without effect matters: the call is turned away, or no call is named. */
+export const doubtfulGates = only(
+  gates,
+  ({ decision, call }) => decision.outcome !== "allowed" || call.origin === "survey",
+);
+
+export const REFUSAL_SYMPTOMS = ["linkerd/request-denied", "linkerd/inbound-no-route"];

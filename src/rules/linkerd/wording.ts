@@ -1,0 +1,81 @@
+import { optional } from "../../evidence/attempt.js";
+import type { Evidence } from "../../evidence/evidence.js";
+import type { Pod } from "../../evidence/kube-objects.js";
+import { namesOf, type ObjectRef } from "../../mesh/kube/refs.js";
+import { workloadLabel } from "../../mesh/kube/workloads.js";
+import { SEEN_AS } from "../../mesh/linkerd/answers.js";
+import type { Call } from "../../mesh/linkerd/call.js";
+import { emptinessOf } from "../../mesh/linkerd/emptiness.js";
+import type { Intent } from "../../mesh/linkerd/intent.js";
+import { type Leg, legsOf, usableAddresses } from "../../mesh/linkerd/legs.js";
+import { describeRequest } from "../../mesh/linkerd/request-match.js";
+import { listOf, percent } from "../../support/text.js";
+import type { Draft, EvidenceLine } from "../rule.js";
+
+// Phrases and parts of findings that several rules share.
+
+export const fromKubernetes = (detail: string): EvidenceLine => ({ source: "Kubernetes", detail });
+
+export const fromProxies = (pods: readonly Pod[], detail: string): EvidenceLine => ({
+  source: `proxy of ${listOf(namesOf(pods), 3)}`,
+  detail,
+});
+
+export const present = <T>(...items: (T | undefined)[]): T[] => items.filter((item) => item !== undefined);
+
+/** "GET /books", or what stands for it when there is no request. */
+export function theCall({ request, protocol, label }: Call): string {
+  return request ? describeRequest(request) : protocol === "tcp" ? `a connection to ${label}` : `a call to ${label}`;
+}
+
+/** The status as this caller sees it. */
+export function answer({ protocol }: Call, http: string, grpc: string): string {
+  return protocol === "grpc" ? grpc : http;
+}
+
+export const intentList = (intents: readonly Intent[]): string =>
+  listOf(
+    intents.map(({ what }) => what),
+    3,
+  );
+
+/** Replaces just the pods at fault, or the whole workload where that is all of them. */
+export function restart(owner: ObjectRef, pods: readonly Pod[], podCount: number): string[] {
+  const rolls = ["Deployment", "StatefulSet", "DaemonSet"].includes(owner.kind);
+  return rolls && pods.length >= podCount
+    ? ["rollout", "restart", workloadLabel(owner)]
+    : ["delete", "pod", ...namesOf(pods)];
+}
+
+/** The held symptoms of any leg that cannot be served. */
+export const DEAD_LEG_SYMPTOMS = [
+  "linkerd/endpoints-silent",
+  "linkerd/backend-unresolved",
+  "linkerd/calls-shed",
+  "linkerd/timeout-exceeded",
+];
+
+function deadLegOutcome(leg: Leg, evidence: Evidence): string {
+  const { call, routing, choice, share } = leg;
+  if (call.destination.type === "headless" && routing.mode === "direct") return "DNS has no address for it";
+  if (routing.mode === "direct") return "kube-proxy refuses the connection";
+  const failure = routing.opaque ? "is closed" : `gets ${answer(call, "504", "DeadlineExceeded")}`;
+  const living = legsOf(routing, evidence).filter(
+    (other) => other.choice === choice && optional(() => usableAddresses(other, evidence))?.length,
+  );
+  if (living.length === 0)
+    return `each call waits 3s and ${failure}${routing.opaque ? "" : `, and then calls get ${answer(call, "503", "Unavailable")} at once`}`;
+  const heirs = listOf(living.map(({ label }) => label));
+  return `its ${percent(share)} ${failure} for the first 3s, again after each 5s without calls, and otherwise goes to ${heirs}`;
+}
+
+/** Says what share was meant for a leg without endpoints, and what really happens to that share. */
+export function deadLeg(leg: Leg, cause: string, evidence: Evidence): Pick<Draft, "message" | "effect" | "seenAs"> {
+  // With no call named, a Service that was scaled to zero may be just what was meant.
+  const isIdle = leg.call.origin !== "named" && emptinessOf(leg, evidence)?.why === "scaled-to-zero";
+  return {
+    message: `${cause}: ${deadLegOutcome(leg, evidence)}.`,
+    effect: isIdle ? "later" : "fails",
+    seenAs: SEEN_AS.noEndpoints,
+  };
+}
