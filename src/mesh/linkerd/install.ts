@@ -60,7 +60,11 @@ export function isAtLeast({ version }: Install, minor: number): boolean {
   return (minorVersion(version) ?? minor) >= minor;
 }
 
-export function identityOf(install: Install, namespace: string, serviceAccount: string): string {
+export function identityOf(
+  install: Pick<Install, "namespace" | "trustDomain">,
+  namespace: string,
+  serviceAccount: string,
+): string {
   return `${serviceAccount}.${namespace}.serviceaccount.identity.${install.namespace}.${install.trustDomain}`;
 }
 
