@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { addIdentity } from "./linkerd-identity.js";
 import { addTap } from "./linkerd-tap.js";
 import { addEndpoints, addPolicy, addProfile } from "./linkerd-views.js";
 import { addClusterOptions, duration, EXIT_CODES, examples, outputOption, type Run } from "./options.js";
@@ -39,6 +40,7 @@ export function addLinkerdCommands(program: Command, run: Run): void {
     addEndpoints,
     addProfile,
     addPolicy,
+    addIdentity,
     addTap,
   ];
   for (const add of commands) add(linkerd, run);

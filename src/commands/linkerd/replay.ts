@@ -14,6 +14,7 @@ const REPLAYS = new Map<string, () => Promise<Replay>>([
   ["linkerd endpoints", async () => (await import("./view.js")).replayOf("endpoints")],
   ["linkerd profile", async () => (await import("./view.js")).replayOf("profile")],
   ["linkerd policy", async () => (await import("./view.js")).replayOf("policy")],
+  ["linkerd identity", async () => (await import("./identity.js")).replayIdentity],
   ["linkerd tap", async () => (await import("./tap-replay.js")).replayTap],
 ]);
 

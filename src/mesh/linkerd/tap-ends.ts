@@ -11,7 +11,7 @@ import { listOf } from "../../support/text.js";
 import { resolveHost } from "../kube/dns.js";
 import { livePods, portNumbers } from "../kube/pods.js";
 import { namesOf } from "../kube/refs.js";
-import { findService, selectedPods, servicesIn, tcpServicePorts } from "../kube/services.js";
+import { findService, type ServiceName, selectedPods, servicesIn, tcpServicePorts } from "../kube/services.js";
 import { findWorkload, workloadLabel } from "../kube/workloads.js";
 import { installOf } from "./install.js";
 import type { Exchange } from "./tap-exchanges.js";
@@ -64,9 +64,9 @@ function serviceEnd(service: Service, wanted: ServiceTarget["port"], evidence: E
   };
 }
 
-function namedService(target: ServiceTarget, evidence: Evidence): FoundEnd {
+export function needService(target: ServiceName, evidence: Evidence): Service {
   const service = findService(target, evidence);
-  if (service) return serviceEnd(service, target.port, evidence);
+  if (service) return service;
   const closest = suggestion(target.name, namesOf(servicesIn(target.namespace, evidence)));
   throw new UsageError(
     `There is no Service ${target.name} in namespace ${target.namespace}.`,
@@ -79,8 +79,7 @@ function hostEnd(end: TapEnd & { type: "host" }, meshNamespace: string | undefin
   const { clusterDomain } = installOf(livePods(namespace, evidence), meshNamespace, evidence);
   const found = resolveHost(host, namespace, clusterDomain, evidence);
   if ("service" in found) return serviceEnd(found.service, port, evidence);
-  if (found.type === "missing" && !found.wrongDomain)
-    return namedService({ type: "service", namespace: found.namespace, name: found.name }, evidence);
+  if (found.type === "missing" && !found.wrongDomain) return serviceEnd(needService(found, evidence), port, evidence);
   const pod = found.type === "pod" ? found.pod : undefined;
   return {
     label: port ? `${host}:${port}` : host,
@@ -95,7 +94,7 @@ function hostEnd(end: TapEnd & { type: "host" }, meshNamespace: string | undefin
 
 /** Naming something that does not exist is a usage error. */
 export function findEnd(end: TapEnd, meshNamespace: string | undefined, evidence: Evidence): FoundEnd {
-  if (end.type === "service") return namedService(end, evidence);
+  if (end.type === "service") return serviceEnd(needService(end, evidence), end.port, evidence);
   if (end.type === "host") return hostEnd(end, meshNamespace, evidence);
   const { namespace } = end;
   if (end.type === "namespace") {

@@ -1,0 +1,83 @@
+import type { Credentials } from "../../evidence/linkerd/identity-certify.js";
+import { RequestKey } from "../../evidence/linkerd/identity-csr.js";
+import type { CertifyQuestion } from "../../evidence/linkerd/identity-question.js";
+import { Token } from "../../evidence/linkerd/identity-token.js";
+import { pemCertificates } from "../../evidence/linkerd/resources.js";
+import { readAnchors } from "../../mesh/linkerd/certificates.js";
+import { UsageError } from "../../support/errors.js";
+import { readText } from "../files.js";
+
+// No message here quotes a file's contents.
+
+export interface CertifyFlags {
+  certify?: boolean;
+  tokenFile?: string;
+  name?: string;
+  trustAnchors?: string;
+}
+
+const MOST_BYTES = 1024 * 1024;
+const MAKE_TOKEN = "Make one with: kubectl -n NAMESPACE create token ACCOUNT --audience identity.l5d.io > token";
+
+async function readToken(path: string): Promise<Token> {
+  if (/^eyJ[\w-]+\.[\w-]+\./.test(path))
+    throw new UsageError(
+      "--token-file takes a path, and this is a token.",
+      "Save it to a file, or pipe it to /dev/stdin.",
+    );
+  const text = (await readText(path, MOST_BYTES)).trim();
+  if (text === "") throw new UsageError(`${path} is empty.`, MAKE_TOKEN);
+  // The wrong file may be a key or a kubeconfig, and must not be sent anywhere.
+  if (!/^[\w.~+/=-]+$/.test(text))
+    throw new UsageError(`${path} holds something other than one token on one line.`, MAKE_TOKEN);
+  if (text.startsWith("ZXlK"))
+    throw new UsageError(`The token in ${path} is still in base64, as a Secret holds it.`, "Decode it with: base64 -d");
+  return new Token(text);
+}
+
+/** Only the certificates are kept, whatever else the file holds. */
+async function readTrustAnchors(path: string): Promise<string> {
+  const text = (await readText(path, MOST_BYTES)).replace(/\r\n?/g, "\n").replace(/^[ \t]+|[ \t]+$/gm, "");
+  const pem = pemCertificates(text).join("\n");
+  const help = "Save ca-bundle.crt from ConfigMap linkerd-identity-trust-roots, which is PEM.";
+  try {
+    if (readAnchors(pem).length > 0) return pem;
+  } catch {
+    throw new UsageError(`A certificate in ${path} is damaged.`, help);
+  }
+  throw new UsageError(`${path} holds no certificate.`, help);
+}
+
+function checkName(name: string): string {
+  if (name.length <= 253 && /^([a-z0-9-]{1,63}\.){2,}[a-z0-9-]{1,63}$/.test(name)) return name;
+  throw new UsageError(
+    "The --name value is not a full identity.",
+    "Write it as in web.shop.serviceaccount.identity.linkerd.cluster.local.",
+  );
+}
+
+/** Undefined without --certify. */
+export async function certifyInputs({
+  certify,
+  tokenFile,
+  name,
+  trustAnchors,
+}: CertifyFlags): Promise<{ question: CertifyQuestion; credentials: Credentials } | undefined> {
+  if (!certify) {
+    if ((tokenFile ?? name ?? trustAnchors) === undefined) return undefined;
+    throw new UsageError(
+      "--token-file, --name and --trust-anchors are for --certify.",
+      "Add --certify, which issues a real certificate, or leave them out.",
+    );
+  }
+  if (tokenFile === undefined) throw new UsageError("--certify needs --token-file.", MAKE_TOKEN);
+  const token = await readToken(tokenFile);
+  const key = new RequestKey();
+  const question = {
+    name: name === undefined ? undefined : checkName(name),
+    publicKey: key.publicKey.toString("base64"),
+    claims: token.claims,
+    anchors: trustAnchors === undefined ? undefined : await readTrustAnchors(trustAnchors),
+  };
+  return { question, credentials: { key, token } };
+}
