@@ -1,4 +1,4 @@
-import { attempt, mapTogether } from "../../evidence/attempt.js";
+import { mapTogether, optional, together } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { type DeliveryFailure, deliveryFailures } from "../../evidence/linkerd/proxy-log.js";
@@ -9,7 +9,7 @@ import { GRPC_CODES } from "../../support/grpc-codes.js";
 import type { Call } from "./call.js";
 import { both, fromCaller, inbound, outbound } from "./counters.js";
 import { type Counter, growth, type Tally, total } from "./held.js";
-import { type Hop, hopsOf, legsOf, podsOf } from "./legs.js";
+import { type Hop, hopsOf, legsOf, podsOf, unproxiedAddresses } from "./legs.js";
 import { logsFailures, proxiesInbound } from "./proxy.js";
 import { routingOf } from "./routing.js";
 
@@ -59,32 +59,41 @@ export function readyHopsOf(call: Call, evidence: Evidence): Hop[] {
   return uniqueBy(hops, ({ address }) => address).filter(({ ready }) => ready);
 }
 
-export function deliveryFailuresOf({ metadata }: Pod, evidence: Evidence): DeliveryFailure[] {
-  return evidence.need(deliveryFailures(metadata.namespace, metadata.name));
-}
-
-/** Only the log can tell the application's 502 from its proxy's. */
-function logRulesOutProxy(pod: Pod, evidence: Evidence): boolean {
-  const failures = attempt(() => deliveryFailuresOf(pod, evidence));
-  return logsFailures(pod) && failures.ok && failures.value.length === 0;
+/** The pod's failures to reach `address`, or without one, to reach its own application. */
+export function deliveryFailuresOf({ metadata }: Pod, evidence: Evidence, address?: string): DeliveryFailure[] {
+  return evidence
+    .need(deliveryFailures(metadata.namespace, metadata.name))
+    .filter((failure) => failure.address === address);
 }
 
 /** Counters that only the application's own answers reach. */
 export function applicationWitnesses(call: Call, status: Status, evidence: Evidence): Witness[] {
   const filter = statusFilter(status);
   if (!filter) return [];
-  const ambiguous = CONNECT_FAILURES.includes(statusName(status));
-  const what = `${statusName(status)} from the application`;
-  return mapTogether(readyHopsOf(call, evidence), ({ pod, port, address }): Witness[] => {
-    const atCaller = { what, pods: call.caller.pods, counter: outbound.responses([address], filter) };
-    // With no proxy reading HTTP at the far end, whatever the caller's proxy received came from the application.
-    if (!proxiesInbound(pod, port)) return ambiguous ? [] : [atCaller];
-    const atServer = { what, pods: [pod], counter: inbound.responses({ ...fromCaller(call, port), ...filter }) };
-    if (total(atServer.pods, atServer.counter, evidence).count > 0)
-      return ambiguous && !logRulesOutProxy(pod, evidence) ? [] : [atServer];
-    const unreadThere = total([pod], inbound.connections(fromCaller(call, port)), evidence).count > 0;
-    return unreadThere && !ambiguous ? [atCaller] : [];
-  }).flat();
+  const witness = (pods: Pod[], counter: Counter, address?: string): Witness[] => {
+    const counting = total(pods, counter, evidence).pods;
+    // Only the log can tell the application's 502 from its proxy's.
+    const isClear = (pod: Pod): boolean =>
+      logsFailures(pod) && optional(() => deliveryFailuresOf(pod, evidence, address))?.length === 0;
+    const sure = CONNECT_FAILURES.includes(statusName(status)) ? counting.filter(isClear) : counting;
+    return sure.length > 0 ? [{ what: `${statusName(status)} from the application`, pods: sure, counter }] : [];
+  };
+  // With no proxy reading HTTP at the far end, whatever the caller's proxy received came from the application.
+  const atCaller = (address: string): Witness[] =>
+    witness(call.caller.pods, outbound.responses([address], filter), address);
+  const atServer = ({ pod, port, address }: Hop): Witness[] => {
+    const isUnread = total([pod], inbound.connections(fromCaller(call, port)), evidence).count > 0;
+    const responses = witness([pod], inbound.responses({ ...fromCaller(call, port), ...filter }));
+    return responses.length === 0 && isUnread && !CONNECT_FAILURES.includes(statusName(status))
+      ? atCaller(address)
+      : responses;
+  };
+  const unproxied = legsOf(routingOf(call, evidence), evidence).flatMap((leg) => unproxiedAddresses(leg, evidence));
+  const proxied = readyHopsOf(call, evidence).filter(({ pod, port }) => proxiesInbound(pod, port));
+  return together(
+    () => mapTogether(unproxied, atCaller),
+    () => mapTogether(proxied, atServer),
+  ).flat(2);
 }
 
 /** Counters of the proxies' own answers with this status. */

@@ -95,6 +95,20 @@ export const outbound = {
       ...(state && { endpoint_state: state }),
       ...(backend && { backend_name: backend.name, backend_namespace: backend.namespace }),
     }),
+  /** The application's own connections to these addresses, if every one broke. Error series outlive the others. */
+  brokenConnections:
+    (dialled: readonly string[]): Counter =>
+    (metrics) => {
+      const to = { target_addr: (address: string) => dialled.includes(address) };
+      const opened = metrics.total("tcp_open_total", { ...to, direction: "outbound", peer: "src" });
+      return metrics.total("outbound_tcp_errors_total", { ...to, error: "i/o" }) >= opened ? opened : 0;
+    },
+  bytesReturned: (dialled: readonly string[]): Counter =>
+    counter(["tcp_write_bytes_total"], {
+      direction: "outbound",
+      peer: "src",
+      target_addr: (address) => dialled.includes(address),
+    }),
   /** Requests sent straight to one of these addresses, not through a Service. */
   directRequests: (addresses: readonly string[]): Counter =>
     counter(["request_total"], {

@@ -164,3 +164,11 @@ export const hopsOf = derived((leg: Leg, evidence): { hops: Hop[]; podCount: num
 });
 
 export const podsOf = (hops: readonly Hop[]): Pod[] => hops.map(({ pod }) => pod);
+
+/** The leg's ready addresses where no proxy stands in front of the application. */
+export function unproxiedAddresses(leg: Leg, evidence: Evidence): string[] {
+  const proxied = allHopsOf(leg, evidence).filter(({ pod, port }) => proxiesInbound(pod, port));
+  return usableAddresses(leg, evidence).flatMap(({ address, target }) =>
+    proxied.some(({ pod }) => pod.metadata.name === target?.name) ? [] : [address],
+  );
+}

@@ -7,7 +7,7 @@ import { SEEN_AS } from "../../mesh/linkerd/answers.js";
 import type { Call } from "../../mesh/linkerd/call.js";
 import { emptinessOf } from "../../mesh/linkerd/emptiness.js";
 import type { Intent } from "../../mesh/linkerd/intent.js";
-import { type Leg, legsOf, usableAddresses } from "../../mesh/linkerd/legs.js";
+import { type Leg, legsOf, targetOf, usableAddresses } from "../../mesh/linkerd/legs.js";
 import { describeRequest } from "../../mesh/linkerd/request-match.js";
 import { listOf, percent } from "../../support/text.js";
 import type { Draft, EvidenceLine } from "../rule.js";
@@ -55,10 +55,18 @@ export const DEAD_LEG_SYMPTOMS = [
   "linkerd/timeout-exceeded",
 ];
 
+function isRefusedByGet(leg: Leg, evidence: Evidence): boolean {
+  const target = targetOf(leg, evidence);
+  return target.type === "unresolvable" && target.why !== "missing";
+}
+
 function deadLegOutcome(leg: Leg, evidence: Evidence): string {
   const { call, routing, choice, share } = leg;
   if (call.destination.type === "headless" && routing.mode === "direct") return "DNS has no address for it";
   if (routing.mode === "direct") return "kube-proxy refuses the connection";
+  // Get refuses these with InvalidArgument, which is final: unlike an empty leg, this one is not passed over.
+  if (isRefusedByGet(leg, evidence))
+    return `its ${percent(share)} ${routing.opaque ? "is closed" : `gets ${answer(call, "500", "Internal")}`}, and goes to no other leg`;
   const failure = routing.opaque ? "is closed" : `gets ${answer(call, "504", "DeadlineExceeded")}`;
   const living = legsOf(routing, evidence).filter(
     (other) => other.choice === choice && optional(() => usableAddresses(other, evidence))?.length,
@@ -76,6 +84,6 @@ export function deadLeg(leg: Leg, cause: string, evidence: Evidence): Pick<Draft
   return {
     message: `${cause}: ${deadLegOutcome(leg, evidence)}.`,
     effect: isIdle ? "later" : "fails",
-    seenAs: SEEN_AS.noEndpoints,
+    seenAs: isRefusedByGet(leg, evidence) ? ["500", "Internal", "reset"] : SEEN_AS.noEndpoints,
   };
 }

@@ -43,7 +43,10 @@ export const backendUnresolved = defineRule({
       {
         culprit: (exists ? undefined : leg.backend.source) ?? topOwner(replica, evidence),
         effect: "fails",
-        seenAs: SEEN_AS.noEndpoints,
+        seenAs:
+          end.code === "InvalidArgument" || end.code === "FailedPrecondition"
+            ? ["500", "Internal"]
+            : SEEN_AS.noEndpoints,
         message: `Get ${leg.backend.authority} ended with ${end.code}.`,
         evidence: [{ source: `Get on ${replica.metadata.name}`, detail: describeEnd(end) }],
         help: MEANINGS[end.code] ?? "Read the replica's log.",

@@ -18,7 +18,7 @@ export const overrideTargetMissing = defineRule({
   page: {
     title: "A dstOverrides leg names no Service",
     cause:
-      "Nothing validates `dstOverrides`. A leg whose Service does not exist, or whose authority is not the full `NAME.NAMESPACE.svc.DOMAIN`, has no endpoints. Its share gets 504 for the first 3s after the caller's proxy wakes; then the other legs take everything. A busy caller sees one burst, and one that pauses for 5s sees it each time.",
+      "Nothing validates `dstOverrides`. A leg whose Service does not exist has no endpoints. Its share gets 504 for the first 3s after the caller's proxy wakes; then the other legs take everything. A busy caller sees one burst, and one that pauses for 5s sees it each time. A leg whose authority is not the full `NAME.NAMESPACE.svc.DOMAIN` fails its share for good, with 500.",
     fix: "Correct the authority, create the Service, or remove the leg.",
   },
   subjects: only(legs, ({ routing }) => routing.mode === "profile"),
