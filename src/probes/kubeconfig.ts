@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { parseDocument } from "yaml";
+import { load, YAMLException } from "js-yaml";
 import { isRecord } from "../support/collections.js";
 import { codeOf, UsageError } from "../support/errors.js";
 import { suggestion } from "../support/nearest.js";
@@ -73,12 +73,15 @@ function readConfigFile(path: string): ConfigFile {
       "Check --kubeconfig and KUBECONFIG.",
     );
   }
-  const document = parseDocument(text, { uniqueKeys: false, merge: true });
-  const [problem] = document.errors;
-  const content: unknown = problem ? undefined : (document.toJS() ?? {});
-  if (isRecord(content)) return { path, content };
-  // The parser's own message quotes the line, which may hold a key.
-  const where = problem?.linePos ? ` (line ${problem.linePos[0].line}: ${problem.code})` : "";
+  let where = "";
+  try {
+    // With `json`, a repeated key overrides the earlier one, as in kubectl.
+    const content: unknown = load(text, { json: true }) ?? {};
+    if (isRecord(content)) return { path, content };
+  } catch (error) {
+    // The parser's own message quotes the line, which may hold a key.
+    if (error instanceof YAMLException && error.mark) where = ` (line ${error.mark.line + 1})`;
+  }
   throw new UsageError(
     `The kubeconfig ${path} is not a YAML mapping in UTF-8${where}.`,
     "Check it with: kubectl config view",

@@ -1,4 +1,4 @@
-import { stringify } from "yaml";
+import { dump } from "js-yaml";
 import { printable } from "../support/text.js";
 
 /** JSON.stringify leaves C1 controls and direction marks as they are; as escapes they mean the same and are inert. */
@@ -7,13 +7,8 @@ export function toJson(value: unknown, indent = 2): string {
 }
 
 export function toYaml(value: unknown): string {
-  const yaml = stringify(value, {
-    version: "1.1",
-    aliasDuplicateObjects: false,
-    lineWidth: 0,
-    blockQuote: false,
-    doubleQuotedAsJSON: true,
-  });
+  // Through JSON, so that both formats leave out the same absent fields.
+  const yaml = dump(JSON.parse(JSON.stringify(value)), { lineWidth: -1, quotingType: '"' });
   // JSON is YAML too, and unlike a plain YAML scalar it can escape any character.
   return yaml.split("\n").every((line) => printable(line) === line) ? yaml : toJson(value);
 }

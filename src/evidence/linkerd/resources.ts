@@ -1,4 +1,4 @@
-import { parse } from "yaml";
+import { load } from "js-yaml";
 import type { KubeObject } from "../kube-objects.js";
 import { builtIn, get, type Resource } from "../kube-queries.js";
 import { keepObject, type RawObject } from "../kube-redaction.js";
@@ -94,7 +94,13 @@ function dataOf(raw: RawObject, key: string): string {
 
 // The chart's values can hold webhook keys, so only these are kept, and a parse error quotes none of the text.
 function keepInstallValues(raw: RawObject): InstallValues {
-  const values = parse(dataOf(raw, "values"), { prettyErrors: false, logLevel: "error" }) as ChartValues;
+  const text = dataOf(raw, "values");
+  let values: ChartValues;
+  try {
+    values = load(text, { json: true }) as ChartValues;
+  } catch {
+    throw new Error("its values are not YAML");
+  }
   return {
     clusterDomain: values.clusterDomain,
     identityTrustDomain: values.identityTrustDomain,
