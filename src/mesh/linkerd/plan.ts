@@ -1,10 +1,11 @@
-import { type Attempt, attempt, mapTogether, optional } from "../../evidence/attempt.js";
+import { isIP } from "node:net";
+import { type Attempt, attempt, mapTogether, optional, unwrap } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
 import type { CallTarget, Question, ServiceTarget, WorkloadName } from "../../evidence/question.js";
 import { uniqueBy } from "../../support/collections.js";
 import { Unmodelled, UsageError } from "../../support/errors.js";
-import { hostPort, splitHostPort } from "../../support/ip.js";
+import { cidrContains, hostPort, splitHostPort } from "../../support/ip.js";
 import { listOf } from "../../support/text.js";
 import { type Destination, resolveHost } from "../kube/dns.js";
 import { livePods, samplePods } from "../kube/pods.js";
@@ -81,11 +82,19 @@ function callsOn(dial: Dial, from: CallingWorkload | undefined, { question, inst
   }));
 }
 
-function namedDial(
-  target: CallTarget,
-  from: CallingWorkload | undefined,
-  { question, install, evidence }: Setting,
-): Dial {
+function destinationOf(host: string, byName: boolean, { question, install, evidence }: Setting): Destination {
+  const outside: Destination = { type: "outside", host };
+  // An ingress-mode proxy passes the name to the control plane as it is, with no DNS search path.
+  if (byName && !parseAuthority(host.replace(/\.$/, ""), install.clusterDomain)) return outside;
+  const resolved = attempt(() => resolveHost(host, question.namespace, install.clusterDomain, evidence));
+  // Ruling out every namespace takes rights that most users lack, and a plainly public host does not need them.
+  const isPublic = isIP(host)
+    ? !install.clusterNetworks.some((cidr) => cidrContains(cidr, host))
+    : /\.(com|net|org|io|gov|edu)$/.test(host);
+  return !resolved.ok && isPublic ? outside : unwrap(resolved);
+}
+
+function namedDial(target: CallTarget, from: CallingWorkload | undefined, setting: Setting): Dial {
   const { protocol, scheme, method, path, query, headers } = target;
   const header = (wanted: string): string | undefined => headers.find(([name]) => name === wanted)?.[1];
   // An ingress-mode proxy goes where this header says, whatever was dialled. A sidecar ignores it.
@@ -99,11 +108,7 @@ function namedDial(
     label: hostPort(host, port),
     host,
     port,
-    // The proxy passes the header to the control plane as it is, with no DNS search path.
-    destination:
-      override && !parseAuthority(host.replace(/\.$/, ""), install.clusterDomain)
-        ? { type: "outside", host }
-        : resolveHost(host, question.namespace, install.clusterDomain, evidence),
+    destination: destinationOf(host, override !== undefined, setting),
     protocol,
     http2: protocol === "grpc" || scheme === "h2c",
     request: protocol === "tcp" ? undefined : { method, host: requestHost, path, query, headers },
