@@ -7,7 +7,7 @@ const VIEWS = { declared: "the declared objects", served: "the control plane's s
 
 const reads = ({ views }: RuleInfo): string => listOf(views.map((view) => VIEWS[view]));
 
-export const pageFileName = (id: string): string => `${id.replace("/", "-")}.md`;
+const pageFileName = (id: string): string => `${id.replace("/", "-")}.md`;
 
 export function rulePageText(rule: RuleInfo, terminal: Terminal): string {
   const { id, axis, page, explains = [] } = rule;
@@ -38,4 +38,12 @@ export function ruleListMarkdown(rules: readonly RuleInfo[]): string {
   const intro =
     "`meshdx explain RULE` prints the same pages. They are generated from `src/rules/` by `npm run generate:docs`.";
   return `${["# Rules", "", intro, "", "| Rule | Axis | Finds |", "|---|---|---|", ...rows].join("\n")}\n`;
+}
+
+/** The files of docs/rules, by name. */
+export function rulePages(rules: readonly RuleInfo[]): Record<string, string> {
+  return Object.fromEntries([
+    ["README.md", ruleListMarkdown(rules)],
+    ...rules.map((rule) => [pageFileName(rule.id), rulePageMarkdown(rule)]),
+  ]);
 }
