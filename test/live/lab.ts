@@ -33,7 +33,7 @@ async function output(what: string, program: string, args: string[]): Promise<st
 }
 
 /** Runs shell code with the lab's environment and its scenario helpers. */
-function shell(what: string, code: string, ...args: string[]): Promise<string> {
+export function shell(what: string, code: string, ...args: string[]): Promise<string> {
   const prelude = 'eval "$("$0" env)"; source "$LAB_HOME/scenario.sh"';
   return output(what, "bash", ["-ec", `${prelude}; ${code}`, script, ...args]);
 }
