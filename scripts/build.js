@@ -1,5 +1,5 @@
 // Bundles the command into dist/, so that an installed meshdx has no dependencies and starts fast.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 // KubeConfig imports the whole generated API client, which meshdx never calls; it would double the start-up time.
@@ -31,6 +31,11 @@ const { metafile } = await build({
   banner: { js: 'import { createRequire as __r } from "node:module"; const require = __r(import.meta.url);' },
   logLevel: "warning",
 });
+
+for (const name of Object.keys(JSON.parse(readFileSync("src/commands/demo-incidents.json", "utf8")))) {
+  if (existsSync(`test/recordings/linkerd/${name}.status.json`))
+    cpSync(`test/recordings/linkerd/${name}.status.json`, `dist/demo/${name}.json`);
+}
 
 const packages = new Set(
   Object.keys(metafile.inputs).flatMap((path) => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),

@@ -7,6 +7,7 @@ import { reportText } from "../render/report-text.js";
 import { paintFor } from "../render/style.js";
 import { EXIT, type ExitCode, UsageError } from "../support/errors.js";
 import { suggestion } from "../support/nearest.js";
+import incidentList from "./demo-incidents.json" with { type: "json" };
 import type { Host } from "./host.js";
 import { examineRecording, loadRecording, sourceOf } from "./replay.js";
 
@@ -14,17 +15,11 @@ export interface DemoFlags {
   output: "text" | "json" | "yaml";
 }
 
-/** What the person on call knew. The diagnosis is worked out from demo/NAME.json each time. */
-export const INCIDENTS: Readonly<Record<string, string>> = {
-  "override-missing": "Some calls time out after each pause in traffic",
-  "authn-typo": "A caller that the policy lists gets 403",
-  "sp-after-traffic": "A new timeout has no effect",
-  "issuer-expired": "Every call fails, and every pod is Ready",
-  "app-403": "A 403 that is not the mesh's",
-};
+/** What the person on call knew. The build puts each recording in dist/demo, and it is judged anew each time. */
+const INCIDENTS: Readonly<Record<string, string>> = incidentList;
 
 async function reportOn(name: string, host: Host): Promise<Report> {
-  const recording = await loadRecording(join(host.root, "demo", `${name}.json`));
+  const recording = await loadRecording(join(host.root, "dist", "demo", `${name}.json`));
   return toReport(examineRecording(recording, name), sourceOf(recording), STRICT);
 }
 
