@@ -110,7 +110,7 @@ export function outboundSection(dial: Dial, setting: Setting): OutboundSection {
     );
   }
 
-  const authorities = canGet && !overriddenBy ? unique(served.flatMap((each) => policyBackends(each, request))) : [];
+  const authorities = canGet && !overriddenBy ? unique(shown.flatMap((each) => policyBackends(each, request))) : [];
   const viewOf = (policy: OutboundPolicy): OutboundView => {
     if (!request || isOpaque(policy)) return policy;
     const [way] = waysOf(policy, request);

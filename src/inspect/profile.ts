@@ -86,12 +86,12 @@ function profileSection(dial: Dial, setting: Setting): ProfileSection {
   };
   const { answers, declared } = surveyProfile(dial, setting);
   const served = answers.flatMap(({ value }) => value ?? []);
-  const shown = served.length === 0 && declared ? [declared] : served;
+  const shown = served.length === 0 && declared ? [{ ...declared, name: dial.host }] : served;
   for (const profile of shown) remarkOnDiscards(profile, remarks);
   if (call?.destination.type === "headless" && shown.some(({ source }) => source))
     remarks.notes.push("The Service is headless: a sidecar dials pods, and is never given this profile.");
 
-  const authorities = unique(served.flatMap((profile) => profileBackends(profile, port)));
+  const authorities = unique(shown.flatMap((profile) => profileBackends(profile, port)));
   const routeNames = shown.flatMap(({ routes }) => routes.map(({ name }) => name));
   const [backends, traffic] = together(
     () => mapTogether(authorities, (authority) => endpointsSection(authority, asker, setting)),

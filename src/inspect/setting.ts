@@ -1,22 +1,23 @@
-import { NotChecked, optional } from "../evidence/attempt.js";
+import { NotChecked } from "../evidence/attempt.js";
 import type { Evidence } from "../evidence/evidence.js";
 import type { Pod } from "../evidence/kube-objects.js";
 import { list, PODS, SERVICES, SLICES, WORKLOADS } from "../evidence/kube-queries.js";
 import { PORTS } from "../evidence/linkerd/apis.js";
 import { installValues } from "../evidence/linkerd/resources.js";
 import type { Peer } from "../evidence/query.js";
-import { isReady, livePods } from "../mesh/kube/pods.js";
+import { isReady } from "../mesh/kube/pods.js";
 import { namesOf } from "../mesh/kube/refs.js";
 import { findWorkload } from "../mesh/kube/workloads.js";
 import type { CallingWorkload } from "../mesh/linkerd/callers.js";
 import { componentPods, controlPlanePods, peerOf } from "../mesh/linkerd/control-plane.js";
-import { type Install, installOf, USUAL_NAMESPACE } from "../mesh/linkerd/install.js";
+import { type Install, USUAL_NAMESPACE } from "../mesh/linkerd/install.js";
 import type { HttpRequest } from "../mesh/linkerd/request-match.js";
 import { compareText } from "../support/collections.js";
 import { Unmodelled, UsageError } from "../support/errors.js";
 import { splitHostPort } from "../support/ip.js";
 import { listOf } from "../support/text.js";
-import type { Inquiry } from "./inquiry.js";
+import { findInstall } from "./find-install.js";
+import type { Inquiry, ViewName } from "./inquiry.js";
 import type { Remarks } from "./remarks.js";
 
 /** One destination pod, which holds both controllers, or the addresses that the user gave. */
@@ -81,8 +82,12 @@ export function replicasOf({ replica }: Inquiry, install: Install, evidence: Evi
     .sort((a, b) => compareText(a.name, b.name));
 }
 
-function prefetch({ target, from, namespace, meshNamespace = USUAL_NAMESPACE }: Inquiry, evidence: Evidence): void {
-  evidence.prefetch([controlPlanePods(meshNamespace), installValues(meshNamespace)]);
+function prefetch(
+  view: ViewName,
+  { target, from, namespace, meshNamespace = USUAL_NAMESPACE }: Inquiry,
+  evidence: Evidence,
+): void {
+  evidence.prefetch([controlPlanePods(meshNamespace), ...(view === "endpoints" ? [] : [installValues(meshNamespace)])]);
   const home = target.type === "authority" ? namespace : target.namespace;
   if (target.type === "service") evidence.prefetch([list(SERVICES, home), list(SLICES, home)]);
   for (const workload of [from, target.type === "workload" ? target : undefined]) {
@@ -91,8 +96,8 @@ function prefetch({ target, from, namespace, meshNamespace = USUAL_NAMESPACE }: 
   }
 }
 
-export function settingOf(inquiry: Inquiry, evidence: Evidence, remarks: Remarks): Setting {
-  const { direct, target, meshNamespace } = inquiry;
+export function settingOf(view: ViewName, inquiry: Inquiry, evidence: Evidence, remarks: Remarks): Setting {
+  const { direct } = inquiry;
   if (direct) {
     const [destination, policy] = [direct.destination, direct.policy].map((address) => address && { address });
     const name = direct.policy ?? direct.destination ?? "";
@@ -100,15 +105,9 @@ export function settingOf(inquiry: Inquiry, evidence: Evidence, remarks: Remarks
     const replicas = [{ name, destination: destination || undefined, policy: policy || undefined }];
     return { inquiry, evidence, remarks, replicas };
   }
-  prefetch(inquiry, evidence);
+  prefetch(view, inquiry, evidence);
   const from = inquiry.from && findWorkload(inquiry.from, evidence);
-  let install = installOf(from?.pods ?? [], meshNamespace, evidence);
-  // A namespace's pods can be a long list, so they are read only when the usual place has no control plane.
-  if (install.defaultInboundPolicy === undefined) {
-    const home = target.type === "authority" ? inquiry.namespace : target.namespace;
-    const neighbours = optional(() => livePods(home, evidence)) ?? [];
-    install = installOf([...(from?.pods ?? []), ...neighbours], meshNamespace, evidence);
-  }
+  const install = findInstall(view, inquiry, from?.pods ?? [], evidence);
   const replicas = remarks.orUnknown(() => replicasOf(inquiry, install, evidence, remarks)) ?? [];
   return { inquiry, evidence, remarks, install, from, replicas };
 }

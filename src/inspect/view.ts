@@ -1,7 +1,7 @@
 import type { Finding, Report } from "../diagnosis/report.js";
 import type { Evidence } from "../evidence/evidence.js";
 import type { EndpointsSection } from "./endpoints.js";
-import type { Inquiry } from "./inquiry.js";
+import type { Inquiry, ViewName } from "./inquiry.js";
 import type { OutboundSection } from "./outbound.js";
 import type { InboundSection } from "./policy.js";
 import type { ProfileSection } from "./profile.js";
@@ -24,8 +24,8 @@ export interface View extends Inspection {
 }
 
 /** Pure. While a recording is being collected it throws Pending until every answer that it reads has arrived. */
-export function inspect(inquiry: Inquiry, sectionsOf: Sections, evidence: Evidence): Inspection {
+export function inspect(view: ViewName, inquiry: Inquiry, sectionsOf: Sections, evidence: Evidence): Inspection {
   const remarks = new Remarks();
-  const sections = remarks.orUnknown(() => sectionsOf(settingOf(inquiry, evidence, remarks))) ?? [];
+  const sections = remarks.orUnknown(() => sectionsOf(settingOf(view, inquiry, evidence, remarks))) ?? [];
   return { ...remarks.conclude(), sections };
 }

@@ -32,7 +32,7 @@ async function print(
 ): Promise<ExitCode> {
   const { question, capturedAt, context } = recording;
   const findings = needsRules(name, question, inspection)
-    ? (await import("../../inspect/causes.js")).causesOf(name, question, inspection, new Evidence(recording))
+    ? (await import("../../inspect/causes.js")).causesOf(question, inspection.sections, new Evidence(recording))
     : [];
   const { verdict, sections, problems, unknowns, notes } = inspection;
   const view: View = {
@@ -60,11 +60,11 @@ async function collect(
   const command = `linkerd ${name}`;
   const sections = await SECTIONS[name]();
   const { recording, result } = await cluster.record(command, inquiry, (evidence) =>
-    inspect(inquiry, sections, evidence),
+    inspect(name, inquiry, sections, evidence),
   );
   if (!needsRules(name, inquiry, result)) return { recording, result };
   const { causesOf } = await import("../../inspect/causes.js");
-  const more = await cluster.record(command, inquiry, (evidence) => causesOf(name, inquiry, result, evidence));
+  const more = await cluster.record(command, inquiry, (evidence) => causesOf(inquiry, result.sections, evidence));
   return { recording: { ...recording, entries: new Map([...more.recording.entries, ...recording.entries]) }, result };
 }
 
@@ -86,7 +86,7 @@ export function replayOf(name: ViewName): Replay {
     if (!isInquiry(question)) throw damagedRecording(file, "its question is damaged");
     const recording = { ...rest, question };
     if (question.watch) return (await import("./watch-output.js")).replayWatch(recording, file, output, host);
-    const inspection = inspect(question, await SECTIONS[name](), new Evidence(recording));
+    const inspection = inspect(name, question, await SECTIONS[name](), new Evidence(recording));
     return print(name, recording, inspection, "recording", output, host);
   };
 }

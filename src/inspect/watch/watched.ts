@@ -60,7 +60,7 @@ function watchedIn(view: ViewName, setting: Setting): Watched[] {
 /** Which streams to hold, and on which replicas, as the cluster stands. */
 export function planWatch(view: ViewName, inquiry: Inquiry, evidence: Evidence): WatchPlan {
   const remarks = new Remarks();
-  const setting = remarks.orUnknown(() => settingOf(inquiry, evidence, remarks));
+  const setting = remarks.orUnknown(() => settingOf(view, inquiry, evidence, remarks));
   const watched = setting && remarks.orUnknown(() => watchedIn(view, setting));
   const { install, replicas = [] } = setting ?? {};
   return { install, replicas, watched: watched ?? [], remarks: remarks.conclude() };
