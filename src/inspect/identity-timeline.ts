@@ -94,17 +94,15 @@ export class IdentityTimeline {
       detail,
       verdict: view.verdict,
     });
-    // What could not be read has not gone away.
-    const wasRead = view.unknowns.length === 0;
+    // What could not be read has not gone away. A row is known to be gone if others of its table were read.
+    const tables = new Set<Fact["type"]>(
+      [...facts.values()].map(({ type }) => type).filter((type) => type !== "finding"),
+    );
+    const isGone = ({ type }: Fact): boolean => view.unknowns.length === 0 || tables.has(type);
     const changes: IdentityChange[] = [];
     for (const [key, fact] of earlier ?? []) {
       if (facts.has(key)) continue;
-      if (
-        wasRead ||
-        fact.type === "unknown" ||
-        (fact.type !== "finding" && [...facts.values()].some(({ type }) => type === fact.type))
-      )
-        changes.push(line(fact, "removed"));
+      if (isGone(fact)) changes.push(line(fact, "removed"));
       else facts.set(key, fact);
     }
     for (const [key, fact] of facts) {

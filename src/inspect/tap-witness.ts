@@ -38,7 +38,7 @@ const connectFailures = (filter: LabelFilter): Counter =>
 
 /** The proxy counts its own failure to connect as the application's answer, and only its log tells them apart. */
 function blameByLog(pod: Pod, port: number, count: (counter: Counter) => number, samples: TapSamples): Blame {
-  const log = optional(() => deliveryFailuresOf(pod, samples.after).filter(({ address }) => !address));
+  const log = optional(() => deliveryFailuresOf(pod, samples.after));
   if (log?.length === 0 && logsFailures(pod))
     return byApplication("the server's proxy counted this answer, and logged no failure to reach the application");
   const isRecent = log?.some(({ at, cause }) => cause !== "other" && Date.parse(at) >= samples.before.now - SKEW_MS);

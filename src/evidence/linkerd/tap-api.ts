@@ -48,7 +48,7 @@ export const tapApiInstalled: Query<boolean> = {
 export function tapSubscription(
   resource: TapResource,
   destination: TapResource | undefined,
-  { method, pathPrefix, maxRps }: TapQuestion,
+  { method, pathPrefix, maxRps }: Pick<TapQuestion, "method" | "pathPrefix" | "maxRps">,
 ): TapSubscription {
   const filters: MessageInitShape<typeof FilterSchema>[] = [];
   if (destination) filters.push({ kind: { case: "destination", value: { resource: destination } } });

@@ -3,8 +3,8 @@ import { fromBinary, toBinary } from "@bufbuild/protobuf";
 import { EventSchema, type Fields } from "../../../schema/generated/tap_pb.js";
 import { isCredentialName, type Redactor } from "../redactor.js";
 
-const PARAMETER = /(?<=[?&;#])([^=?&;#\s]+)=([^&;#\s]*)/g;
-const USERINFO = /(?<=^|\/\/)[^/@\s:]*:[^/@\s]*(?=@)/g;
+const PARAMETER = /(?<=^|[?&;#,\s])([^=?&;#,\s]+)=([^&;#\s]*)/g;
+const USERINFO = /(?:(?<=\/\/)[^/@\s]+|^[^/@\s:]*:[^/@\s]*)(?=@)/g;
 const JWT = /(?<![\w-])eyJ[\w-]+\.[\w-]+\.[\w-]*/g;
 const AUTH_SCHEME = /^\s*(bearer|basic)\s+[^\s=]+=*\s*$/i;
 /** A URL in a parameter of a URL in a parameter is as deep as sign-in redirects go. */
