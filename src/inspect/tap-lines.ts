@@ -117,7 +117,7 @@ export function statusWord({ end }: Exchange, status: Status | undefined): strin
 
 export function hasStatus({ status, httpStatus, failed }: RequestLine, wanted: string): boolean {
   if (wanted === "failed") return failed;
-  if (status === NO_RESPONSE) return ["reset", "timeout", "5xx", "502", "504"].includes(wanted);
+  if (status === NO_RESPONSE) return [NO_RESPONSE, "reset", "timeout", "5xx", "502", "504"].includes(wanted);
   return (
     wanted === status || (/^\d/.test(wanted) && new RegExp(`^${wanted.replace(/\D/g, ".")}$`).test(`${httpStatus}`))
   );

@@ -45,7 +45,8 @@ async function taps<Name extends string>(calls: string, commands: Record<Name, s
     const { stdout, exitCode } = await start(["replay", file(`tap/${name}`), "-o", "json"]).done;
     expect(results[index]).toMatchObject({ stdout, exitCode });
     expect(stdout + recordedText(file(`tap/${name}`))).not.toContain("made-up-secret");
-    keep(`tap/${name}`);
+    // That one is only compared with the other tool, here.
+    if (name !== "namespace") keep(`tap/${name}`);
   }
   const outputs = results.map((result, index) => [runs[index]?.name, tapOutput(result)]);
   return Object.fromEntries(outputs) as Record<Name, ReturnType<typeof tapOutput>>;

@@ -41,7 +41,7 @@ function parseEnd(text: string, namespace: string, cluster: Cluster): TapEnd {
 
 function parseWantedStatus(text: string): string {
   const word = text.trim().toLowerCase();
-  if (/^([1-5]xx|failed)$/.test(word)) return word;
+  if (/^([1-5]xx|failed|no-response)$/.test(word)) return word;
   if (/^([1-5]\d\d|reset|timeout)$/.test(word) || parseGrpcCode(word)) return statusName(parseStatus(word, "http"));
   throw new UsageError(
     `"${text}" is not a status that tap can show.`,
