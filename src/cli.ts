@@ -74,12 +74,12 @@ const program = new Command("meshdx")
   .version(manifest.version)
   .exitOverride()
   .showHelpAfterError("Add --help for usage and examples.")
-  // An unknown flag is echoed, and its value could be a credential.
+  // An unknown flag or command is echoed, and what follows its name could be a credential.
   .configureOutput({
     outputError: (text, write) =>
       write(
         text
-          .replace(/(unknown option '[^=']*)=.*'/s, "$1'")
+          .replace(/(unknown option '(?:--[\w-]*|-.)|unknown command '[\w-]*).*'/s, "$1'")
           .split("\n")
           .map(printable)
           .join("\n"),
