@@ -35,6 +35,7 @@ export function addExamples(command: Command, ...lines: string[]): Command {
 
 export function addLinkerdCommands(program: Command, run: Run): void {
   const linkerd = program.command("linkerd").description("show what one of Linkerd's APIs serves, decoded");
+  addExamples(linkerd, "meshdx linkerd endpoints svc/web -n shop", "meshdx linkerd tap deploy/web -n shop");
   const commands: ((group: Command, run: Run) => void)[] = [
     // One line a command, in the order of the help.
     addEndpoints,
