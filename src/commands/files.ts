@@ -1,5 +1,15 @@
 import { randomUUID } from "node:crypto";
-import { accessSync, constants, createReadStream, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  createReadStream,
+  existsSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, UsageError } from "../support/errors.js";
 
@@ -35,10 +45,18 @@ export async function readText(path: string, mostBytes: number): Promise<string>
 const cannotWrite = (path: string, reason: string): UsageError =>
   new UsageError(`Cannot write ${path}: ${reason}.`, "Give --save another path.");
 
+/** A pipe or a device is written in place. A file is replaced where it really lies, so that a link to it survives. */
+function destinationOf(path: string): { file: string; inPlace: boolean } {
+  if (!existsSync(path)) return { file: path, inPlace: false };
+  return statSync(path).isFile() ? { file: realpathSync(path), inPlace: false } : { file: path, inPlace: true };
+}
+
 /** Called before the work starts, so that the evidence of an incident is not gathered and then lost. */
 export function checkWritable(path: string): void {
+  if (path === "" || path.endsWith("/")) throw cannotWrite(`"${path}"`, "it has no file name");
   try {
-    accessSync(dirname(path), constants.W_OK);
+    const { file, inPlace } = destinationOf(path);
+    accessSync(inPlace ? file : dirname(file), constants.W_OK);
     if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
   } catch (error) {
     throw cannotWrite(path, reasonOf(error));
@@ -48,13 +66,13 @@ export function checkWritable(path: string): void {
 
 /** Replaces a file whole or not at all. It maps a cluster, so only its owner may read it. */
 export function writeWhole(path: string, text: string): void {
-  const isSpecial = statSync(path, { throwIfNoEntry: false })?.isFile() === false;
-  const draft = isSpecial ? path : `${path}.${randomUUID()}`;
+  const { file, inPlace } = destinationOf(path);
+  const draft = inPlace ? file : `${file}.${randomUUID()}`;
   try {
     writeFileSync(draft, text, { mode: 0o600 });
-    if (!isSpecial) renameSync(draft, path);
+    if (!inPlace) renameSync(draft, file);
   } catch (error) {
-    if (!isSpecial) rmSync(draft, { force: true });
+    if (!inPlace) rmSync(draft, { force: true });
     throw cannotWrite(path, reasonOf(error));
   }
 }
