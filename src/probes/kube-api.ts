@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { request as httpRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { type Gap, gap, type Observation, observed } from "../evidence/observation.js";
+import { isRecord } from "../support/collections.js";
 import { codeOf, messageOf } from "../support/errors.js";
 import { readBody } from "./http-body.js";
 import type { KubeConnection } from "./kube-connection.js";
@@ -14,6 +15,8 @@ export interface KubeRequest {
 }
 
 const LOG_IN = "Log in again, and check with: kubectl auth whoami";
+/** Every cluster serves these lists, even of a namespace that does not exist, so a 404 does not mean "none". */
+const BUILT_IN_LIST = /^\/(api|apis\/(apps|batch|discovery\.k8s\.io))\/v1(\/namespaces\/[^/]+)?\/\w+(\?|$)/;
 
 /** Resolves once the headers have arrived, so that the caller may stream the body. */
 export async function sendToApi(
@@ -31,13 +34,24 @@ export async function sendToApi(
   return response as IncomingMessage;
 }
 
-function statusMessage(body: string): string | undefined {
+function jsonObject(body: string): Record<string, unknown> | undefined {
   try {
-    const { message } = JSON.parse(body) as { message?: unknown };
-    return typeof message === "string" ? message : undefined;
+    const value: unknown = JSON.parse(body);
+    return isRecord(value) ? value : undefined;
   } catch {
     return undefined;
   }
+}
+
+function statusMessage(body: string): string | undefined {
+  const message = jsonObject(body)?.message;
+  return typeof message === "string" ? message : undefined;
+}
+
+function notKubernetes({ server }: KubeConnection): Gap {
+  return gap("undecodable", `${server} did not answer as Kubernetes does`, {
+    help: "Check that it is a Kubernetes API server, with: kubectl cluster-info",
+  });
 }
 
 /** Words an HTTP error from the API server. */
@@ -84,16 +98,13 @@ export async function readFromApi(
     } catch (error) {
       return transportGap(connection, error);
     }
+    if (status === 404 && BUILT_IN_LIST.test(path)) return notKubernetes(connection);
     if (status === 404) continue;
     if (status !== 200) return refusalGap(status, body);
     if (asText) return observed(body);
-    try {
-      return observed<unknown>(JSON.parse(body));
-    } catch {
-      return gap("undecodable", `${connection.server} did not answer with JSON`, {
-        help: "Check that it is a Kubernetes API server.",
-      });
-    }
+    const object = jsonObject(body);
+    // Other JSON has no items either, and would read as an empty list.
+    return typeof object?.kind === "string" && object.kind !== "Status" ? observed(object) : notKubernetes(connection);
   }
   return observed(null);
 }
