@@ -38,12 +38,13 @@ export async function runCredentialPlugin(
     );
   // A parse error would quote the output, which may hold a token.
   const output = json(plugin.stdout).catch(() => undefined);
-  const [exitCode] = await once(plugin, "close").catch((error: unknown) => {
+  const [exitCode, killedBy] = await once(plugin, "close").catch((error: unknown) => {
     plugin.stdout.destroy();
     throw failure(signal.aborted ? "did not finish in time" : `could not be run (${codeOf(error)})`);
   });
-  if (exitCode !== 0) throw failure(`exited with ${exitCode}`);
+  if (exitCode !== 0) throw failure(`exited with ${exitCode ?? killedBy}`);
   const credential = ((await output) as { status?: ExecCredential } | undefined)?.status;
-  if (!credential) throw failure("printed no ExecCredential");
+  if (!credential?.token && !(credential?.clientCertificateData && credential.clientKeyData))
+    throw failure("printed no ExecCredential with a token or a certificate");
   return credential;
 }

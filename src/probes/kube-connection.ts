@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { Agent as HttpAgent, type OutgoingHttpHeaders } from "node:http";
+import { Agent as HttpAgent, type OutgoingHttpHeaders, validateHeaderValue } from "node:http";
 import { Agent as HttpsAgent, type RequestOptions } from "node:https";
 import { isIP } from "node:net";
 import { createSecureContext } from "node:tls";
@@ -18,6 +18,8 @@ export interface KubeConnection {
 }
 
 const base64 = (text: string): string => Buffer.from(text).toString("base64");
+/** Node sends each character of a header as one byte, and the API server reads UTF-8. */
+const asHeader = (text: string): string => Buffer.from(text).toString("latin1");
 
 function proxyFromEnvironment(server: URL, env: Environment): string | undefined {
   const host = server.hostname.replace(/^\[|\]$/g, "");
@@ -71,14 +73,16 @@ async function open(context: KubeContext, env: Environment, signal: AbortSignal)
           ...(servername && { servername }),
         });
   const { as, "as-groups": groups } = context.user;
+  const headers: OutgoingHttpHeaders = {
+    ...(options.headers as OutgoingHttpHeaders),
+    "user-agent": "meshdx",
+    ...(as && { "impersonate-user": asHeader(as) }),
+    ...(groups?.length && { "impersonate-group": groups.map(asHeader) }),
+  };
+  for (const [name, value] of Object.entries(headers)) validateHeaderValue(name, String(value));
   return {
     server: `${url.origin}${url.pathname}`.replace(/\/$/, ""),
-    headers: {
-      ...(options.headers as OutgoingHttpHeaders),
-      "user-agent": "meshdx",
-      ...(as && { "impersonate-user": as }),
-      ...(groups?.length && { "impersonate-group": groups }),
-    },
+    headers,
     auth: options.auth ?? undefined,
     agent: proxy ? (options.agent as HttpAgent) : direct(),
   };

@@ -111,7 +111,7 @@ function entries(
 function selectContext(files: readonly ConfigFile[], wanted: string | undefined): KubeContext {
   const contexts = entries(files, "context");
   const known = `The kubeconfig has ${contexts.size === 0 ? "no contexts" : listOf([...contexts.keys()], 8)}.`;
-  const name = wanted ?? String(files.map(({ content }) => content["current-context"]).find(Boolean) ?? "");
+  const name = wanted || String(files.map(({ content }) => content["current-context"]).find(Boolean) ?? "");
   if (name === "") throw new UsageError("The kubeconfig has no current context.", `Pass --context. ${known}`);
   const context = contexts.get(name);
   if (!context) throw new UsageError(`There is no context "${name}".`, `${suggestion(name, contexts.keys())}${known}`);
