@@ -17,6 +17,8 @@ export interface Collection {
   timeoutMs: number;
   /** Aborts when `timeoutMs` has passed. */
   deadline: AbortSignal;
+  /** Who is holding a request up at the deadline, where that is not the pod that it names, and what to check. */
+  awaited?(request: ProbeRequest): { party: string; check: string } | undefined;
 }
 
 /** Answers that arrive close together are judged together. */
@@ -30,13 +32,18 @@ const BATCH_MS = 8;
 export async function collect<T>(
   recording: Pick<Recording<unknown>, "capturedAt" | "entries">,
   judge: (evidence: Evidence) => T,
-  { probe, redactor, windowMs, timeoutMs, deadline }: Collection,
+  { probe, redactor, windowMs, timeoutMs, deadline, awaited }: Collection,
 ): Promise<T> {
   const startedAt = Date.parse(recording.capturedAt);
   const inFlight = new Map<string, Promise<void>>();
-  const tooLate: Gap = gap("timeout", `no answer came within the ${formatDuration(timeoutMs)} deadline`, {
-    help: "Try again with a longer --timeout.",
-  });
+  const tooLate = (from?: { party: string; check: string }): Gap =>
+    gap(
+      "timeout",
+      `no answer came ${from ? `from ${from.party} ` : ""}within the ${formatDuration(timeoutMs)} deadline`,
+      {
+        help: `${from ? `${from.check}, or try` : "Try"} again with a longer --timeout.`,
+      },
+    );
   const expired = deadline.aborted ? Promise.resolve() : once(deadline, "abort");
 
   async function fetchAnswer(query: Query<unknown>, sample: number): Promise<Observation<unknown>> {
@@ -57,12 +64,13 @@ export async function collect<T>(
   async function record(query: Query<unknown>, sample: number, key: string): Promise<void> {
     const failed = (error: unknown): Gap =>
       gap("unreachable", messageOf(error), { help: error instanceof UserFacingError ? error.help : undefined });
+    const isAsked = !deadline.aborted;
     const answer = await Promise.race([
-      deadline.aborted ? tooLate : fetchAnswer(query, sample).catch(failed),
-      expired.then(() => tooLate),
+      isAsked ? fetchAnswer(query, sample).catch(failed) : undefined,
+      expired.then(() => undefined),
     ]);
     // Closing the connections at the deadline makes them fail in ways that say nothing of the peer.
-    const observation = deadline.aborted ? tooLate : answer;
+    const observation = answer && !deadline.aborted ? answer : tooLate(isAsked ? awaited?.(query.request) : undefined);
     recording.entries.set(key, { elapsedMs: Date.now() - startedAt, read: () => observation });
     inFlight.delete(key);
   }

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { collect } from "../collect/collect.js";
+import { type Collection, collect } from "../collect/collect.js";
 import type { Evidence } from "../evidence/evidence.js";
 import { type Recording, serializeRecording } from "../evidence/recording.js";
 import { Redactor } from "../evidence/redactor.js";
@@ -73,11 +73,22 @@ export class Cluster {
     const { timeout, window } = this.flags;
     const deadline = new AbortController();
     const expire = (): void => deadline.abort();
-    const timer = setTimeout(expire, since + timeout - FINISHING_MS - Date.now());
+    const timer = setTimeout(expire, Math.max(0, since + timeout - FINISHING_MS - Date.now()));
     setMaxListeners(0, deadline.signal);
     this.signal.addEventListener("abort", expire);
     if (this.host.interrupt.aborted) expire();
-    const prober = new Prober(() => this.connect(deadline.signal), this.patienceMs, deadline.signal);
+    let loggedIn = false;
+    const kube = async (): Promise<KubeConnection> => {
+      const connection = await this.connect(deadline.signal);
+      loggedIn = true;
+      return connection;
+    };
+    const awaited: Collection["awaited"] = ({ probe }) => {
+      const plugin = !loggedIn && this.#connection && this.#context?.user.exec?.command;
+      if (plugin) return { party: `the credential plugin ${plugin}`, check: "Log in again with kubectl auth whoami" };
+      return probe === "kube" ? { party: "the API server", check: "Check it with kubectl cluster-info" } : undefined;
+    };
+    const prober = new Prober(kube, this.patienceMs, deadline.signal);
     const partial = { command, question, capturedAt: new Date().toISOString(), entries: new Map() };
     let asked = 0;
     let unusable: UsageError | undefined;
@@ -98,6 +109,7 @@ export class Cluster {
         windowMs: window,
         timeoutMs: timeout,
         deadline: deadline.signal,
+        awaited,
       });
       if (this.host.interrupt.aborted) throw new Interrupted();
       if (unusable) throw unusable;

@@ -60,7 +60,7 @@ export class GrpcChannel {
     limits: ChannelLimits,
   ): Promise<Observation<GrpcChannel>> {
     const { signal, patienceMs, keepaliveMs, windowBytes } = limits;
-    const opened = "address" in peer ? undefined : await openTunnel(await kube(), peer, signal);
+    const opened = "address" in peer ? undefined : await openTunnel(await kube(), peer, patienceMs, signal);
     if (opened && !opened.ok) return opened;
     const tunnel = opened?.value;
     const relay = tunnel && (await relayOnce(tunnel));

@@ -16,7 +16,7 @@ export async function readFromPod(
   patienceMs: number,
   signal: AbortSignal,
 ): Promise<Observation<string>> {
-  const opened = await openTunnel(connection, peer, signal);
+  const opened = await openTunnel(connection, peer, patienceMs, signal);
   if (!opened.ok) return opened;
   const tunnel = opened.value;
   const patience = AbortSignal.timeout(patienceMs);

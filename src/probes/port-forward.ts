@@ -2,6 +2,7 @@ import { Duplex } from "node:stream";
 import { WebSocket } from "ws";
 import { type Gap, gap, type Observation, observed } from "../evidence/observation.js";
 import { type PodPort, peerName } from "../evidence/query.js";
+import { formatDuration } from "../support/duration.js";
 import { readBody } from "./http-body.js";
 import { refusalGap, transportGap } from "./kube-api.js";
 import type { KubeConnection } from "./kube-connection.js";
@@ -61,6 +62,7 @@ export class Tunnel extends Duplex {
 export function openTunnel(
   connection: KubeConnection,
   peer: PodPort,
+  patienceMs: number,
   signal: AbortSignal,
 ): Promise<Observation<Tunnel>> {
   const { server, headers, auth, agent } = connection;
@@ -72,6 +74,13 @@ export function openTunnel(
     const stop = (): void => socket.terminate();
     signal.addEventListener("abort", stop);
     socket.on("close", () => signal.removeEventListener("abort", stop));
+    // A lost node must not use up the deadline. The way there is longer than a pod's own answer, so it gets twice the time.
+    const timer = setTimeout(() => {
+      const detail = `the port-forward to ${peerName(peer)} did not open in ${formatDuration(2 * patienceMs)}`;
+      resolve(gap("timeout", detail, { help: "Check that pod's node, or try again with a longer --timeout." }));
+      stop();
+    }, 2 * patienceMs);
+    for (const event of ["open", "close"]) socket.on(event, () => clearTimeout(timer));
     socket.on("open", () => resolve(observed(new Tunnel(socket, peer))));
     socket.on("error", (error) => resolve(transportGap(connection, error)));
     socket.on("unexpected-response", async (_, response) => {
