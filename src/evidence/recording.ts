@@ -43,7 +43,7 @@ export function serializeRecording({ entries, ...header }: Recording<unknown>): 
   };
   const sorted = [...entries].sort(([a], [b]) => compareText(a, b));
   const observations = Object.fromEntries(sorted.map(([key, entry]) => [key, store(entry)]));
-  return `${JSON.stringify({ format: FORMAT, version: VERSION, ...header, observations, blobs }, null, 1)}\n`;
+  return `${JSON.stringify({ format: FORMAT, version: VERSION, ...header, observationCount: entries.size, observations, blobs }, null, 1)}\n`;
 }
 
 export function damagedRecording(name: string, why: string): UsageError {
@@ -94,6 +94,9 @@ export function parseRecording(text: string, name: string): Recording<unknown> {
     throw damagedRecording(name, "capturedAt is not a UTC time such as 2026-01-31T12:00:00Z");
   }
   if (!isRecord(observations) || !isRecord(blobs)) throw damagedRecording(name, "it holds no observations");
+  // A lost observation would read as one that was never asked for, which is "not checked" and lets a verdict be healthy.
+  if (Object.keys(observations).length < Number(file.observationCount))
+    throw damagedRecording(name, "observations were removed from it");
   const entries = new Map<string, Entry>();
   for (const [key, stored] of Object.entries(observations)) {
     const entry = parseEntry(stored, blobs);
