@@ -59,7 +59,10 @@ export function reportMarkdown(unsafe: Report): string {
     ...report.paths.map((path) => fenced([...pathLines(path, true, paint), ...path.facts])),
     ...report.findings.flatMap(findingBlocks),
     bullets([
-      ...report.unknowns.map(({ what, why, help }): [string, string] => ["Unknown", `${what}: ${why}. ${help}`]),
+      ...report.unknowns.map(({ what, why, help }): [string, string] => [
+        "Unknown",
+        `${what}: ${why.replace(/\.$/, "")}. ${help}`,
+      ]),
       ...report.notChecked.map(({ what, why }): [string, string] => ["Not checked", `${what}: ${why}.`]),
       ...report.notes.map((note): [string, string] => ["Note", note]),
     ]),
