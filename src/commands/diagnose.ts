@@ -39,8 +39,10 @@ function parseTarget(text: string, { method, header = [], status }: QuestionFlag
 export function questionOf(text: string, flags: QuestionFlags, cluster: Cluster): Question {
   const { maxPods, mesh, meshNamespace, context } = flags;
   const target = parseTarget(text, flags, cluster);
-  const status =
-    target.type === "call" && flags.status !== undefined ? parseStatus(flags.status, target.protocol) : undefined;
+  // A TCP connection that was "open" has no status to explain.
+  const seen =
+    target.type === "call" && target.protocol === "tcp" && flags.status === "open" ? undefined : flags.status;
+  const status = target.type === "call" && seen !== undefined ? parseStatus(seen, target.protocol) : undefined;
   const from = flags.from === undefined ? undefined : parseWorkload(flags.from, cluster.namespace);
   const namespace = checkNamespace(
     from?.namespace ?? (target.type === "call" ? cluster.namespace : (flags.namespace ?? target.namespace)),

@@ -35,11 +35,17 @@ function raisedIn(runs: readonly Run[]): Raised[] {
 
 function answererOf(question: Question, plan: Plan, runs: readonly Run[], evidence: Evidence): Answerer | undefined {
   if (!question.status) return undefined;
-  const cause = raisedIn(runs).find(({ draft }) => draft.effect === "fails" && proxyGives(draft, question));
+  const givers = raisedIn(runs).filter(({ draft }) => draft.effect === "fails" && proxyGives(draft, question));
+  const cause = givers.find(({ rule }) => !givers.some((other) => other.rule.explains?.includes(rule.id)));
+  const byCause: Answerer | undefined = cause && {
+    answeredBy: "proxy",
+    evidence: [`${cause.rule.id} gives this status`],
+  };
+  // A fault in the control plane may have spared this caller, so there the counters have the last word.
+  if (givers.some(({ rule }) => rule.stage !== "control-plane")) return byCause;
   const calls = plan.calls.flatMap((group) => (group.ok ? group.value : []));
-  return cause
-    ? { answeredBy: "proxy", evidence: [`${cause.rule.id} gives this status`] }
-    : whoAnswered(calls, question.status, evidence);
+  const byCounters = whoAnswered(calls, question.status, evidence);
+  return byCounters.answeredBy === "application" ? byCounters : (byCause ?? byCounters);
 }
 
 /** Pure. While a recording is being collected it throws Pending until every answer that it reads has arrived. */

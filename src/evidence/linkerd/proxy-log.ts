@@ -6,6 +6,8 @@ export interface DeliveryFailure {
   cause: "refused" | "timeout" | "other";
   /** The endpoint that an outbound proxy dialled; absent where an inbound proxy dialled its own application. */
   address?: string;
+  /** The IP address that the request came from. */
+  client?: string;
 }
 
 function deliveryFailure(line: string): DeliveryFailure[] {
@@ -17,10 +19,11 @@ function deliveryFailure(line: string): DeliveryFailure[] {
     : /connect timed out|No route to host/.test(line)
       ? "timeout"
       : "other";
-  return [{ at: line.slice(0, line.indexOf(" ")), cause, address }];
+  const client = /client\.addr(?:=|":")\[?([\da-f.:]+?)\]?:\d+[}"]/.exec(line)?.[1];
+  return [{ at: line.slice(0, line.indexOf(" ")), cause, address, client }];
 }
 
-/** Only the time, kind and address of each failure are kept: at a verbose level the log holds URLs and headers. */
+/** Only the time, kind and addresses of each failure are kept: at a verbose level the log holds URLs and headers. */
 export function deliveryFailures(namespace: string, pod: string): Query<DeliveryFailure[]> {
   const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods/${encodeURIComponent(pod)}/log`;
   return {

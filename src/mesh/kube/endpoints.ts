@@ -4,8 +4,9 @@ import type { EndpointSlice, Service, SliceEndpoint } from "../../evidence/kube-
 import { ALL_NAMESPACES, get, list, NODES, SLICES } from "../../evidence/kube-queries.js";
 import { compareText, uniqueBy } from "../../support/collections.js";
 import { canonicalIp, hostPort } from "../../support/ip.js";
+import { findPod } from "./pods.js";
 
-export type Exclusion = "not-ready" | "terminating" | "port" | "hostname" | "family" | "node" | "zone";
+export type Exclusion = "not-ready" | "terminating" | "port" | "hostname" | "family" | "node" | "zone" | "no-pod";
 
 export const EXCLUSION_TEXT: Record<Exclusion, string> = {
   "not-ready": "not ready",
@@ -15,6 +16,7 @@ export const EXCLUSION_TEXT: Record<Exclusion, string> = {
   family: "the other IP family is used",
   node: "on another node (internalTrafficPolicy: Local)",
   zone: "hinted for another zone",
+  "no-pod": "not backed by a pod that exists",
 };
 
 export interface SliceAddress {
@@ -39,6 +41,8 @@ export interface EndpointQuery {
   node?: string;
   /** The caller takes addresses from DNS, so no port is mapped and nothing is filtered by place. */
   viaDns?: boolean;
+  /** The caller has no proxy. kube-proxy goes by the slices alone, where the destination controller also needs the pod. */
+  viaKubeProxy?: boolean;
   ipv6: boolean;
 }
 
@@ -77,6 +81,20 @@ function ownExclusion(
 
 function exclude(addresses: SliceAddress[], why: Exclusion, isLeftOut: (address: SliceAddress) => boolean): void {
   for (const address of addresses) if (!address.excluded && isLeftOut(address)) address.excluded = why;
+}
+
+/** Only hand-written slices are checked: for the others a missing pod is just a list that was read a moment earlier. */
+function filterByPod(
+  addresses: SliceAddress[],
+  { service: { metadata, spec } }: EndpointQuery,
+  evidence: Evidence,
+): void {
+  if (Object.keys(spec.selector ?? {}).length > 0) return;
+  exclude(addresses, "no-pod", ({ target }) =>
+    target?.kind === "Pod"
+      ? !findPod(target.namespace ?? metadata.namespace, target.name ?? "", evidence)
+      : spec.internalTrafficPolicy === "Local",
+  );
 }
 
 function filterByPlace(addresses: SliceAddress[], { service, node }: EndpointQuery, evidence: Evidence): void {
@@ -118,6 +136,7 @@ export function sliceAddresses(query: EndpointQuery, evidence: Evidence): SliceA
   );
   const addresses = uniqueBy(usableFirst, ({ address }) => address);
   if (query.viaDns) return addresses;
+  if (!query.viaKubeProxy) filterByPod(addresses, query, evidence);
   filterByPlace(addresses, query, evidence);
   const withIpv6 = new Set(
     addresses.flatMap(({ ip, target, excluded }) => (isIPv6(ip) && !excluded ? [target?.name ?? ip] : [])),

@@ -84,3 +84,7 @@ export function layer7Annotations(annotations: Labels): string[] {
     (key) => /^(retry|timeout)\.linkerd\.io\//.test(key) || key === BREAKER_ANNOTATION,
   );
 }
+
+export function breakerOf(annotations: Labels): string | undefined {
+  return ["consecutive", "unified"].find((kind) => kind === annotations[BREAKER_ANNOTATION]);
+}

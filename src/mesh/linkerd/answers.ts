@@ -8,8 +8,9 @@ import { uniqueBy } from "../../support/collections.js";
 import { GRPC_CODES } from "../../support/grpc-codes.js";
 import type { Call } from "./call.js";
 import { both, fromCaller, inbound, outbound } from "./counters.js";
+import { gatesOf, isConnectionOnly } from "./gates.js";
 import { type Counter, growth, type Tally, total } from "./held.js";
-import { type Hop, hopsOf, legsOf, podsOf, unproxiedAddresses } from "./legs.js";
+import { dialledAddresses, type Hop, hopsOf, legsOf, podsOf, unproxiedAddresses } from "./legs.js";
 import { logsFailures, proxiesInbound } from "./proxy.js";
 import { routingOf } from "./routing.js";
 
@@ -59,11 +60,50 @@ export function readyHopsOf(call: Call, evidence: Evidence): Hop[] {
   return uniqueBy(hops, ({ address }) => address).filter(({ ready }) => ready);
 }
 
-/** The pod's failures to reach `address`, or without one, to reach its own application. */
-export function deliveryFailuresOf({ metadata }: Pod, evidence: Evidence, address?: string): DeliveryFailure[] {
-  return evidence
-    .need(deliveryFailures(metadata.namespace, metadata.name))
-    .filter((failure) => failure.address === address);
+/**
+ * The pod's failures to reach `address`, or without one, to reach its own application. Probes are refused while an
+ * application starts, so until the pod was ready only the failures of `callers` count.
+ */
+export function deliveryFailuresOf(
+  pod: Pod,
+  evidence: Evidence,
+  address?: string,
+  callers: readonly Pod[] = [],
+): DeliveryFailure[] {
+  // The condition's time is cut to the second.
+  const readyAt =
+    Date.parse(pod.status.conditions.find(({ type }) => type === "Ready")?.lastTransitionTime ?? "") + 1000;
+  const isStartUp = ({ at, client = "" }: DeliveryFailure): boolean =>
+    Date.parse(at) < readyAt && !callers.some(({ status }) => status.ips.includes(client));
+  const failures = evidence.need(deliveryFailures(pod.metadata.namespace, pod.metadata.name));
+  return failures.filter((failure) => failure.address === address && !isStartUp(failure));
+}
+
+/** Where no proxy reads HTTP, none can have made up a status, so one that came back is the application's. */
+function unreadWitnesses(call: Call, status: Status, evidence: Evidence): Witness[] {
+  const routing = routingOf(call, evidence);
+  const legs = legsOf(routing, evidence);
+  const gates = legs.flatMap((leg) => gatesOf(leg, evidence));
+  if (
+    (call.caller.proxied && !routing.opaque) ||
+    !gates.every(({ leg, hops, policy }) => isConnectionOnly(leg, hops[0], policy))
+  )
+    return [];
+  const unread = `, where no proxy reads HTTP and so none can give ${statusName(status)}`;
+  if (call.caller.proxied) {
+    return [
+      {
+        what: `bytes returned on an opaque port${unread}`,
+        pods: call.caller.pods,
+        counter: outbound.bytesReturned(legs.flatMap((leg) => dialledAddresses(leg, evidence))),
+      },
+    ];
+  }
+  return gates.map(({ pods, view }) => ({
+    what: `connections passed on${unread}`,
+    pods,
+    counter: inbound.connections(fromCaller(call, view.port)),
+  }));
 }
 
 /** Counters that only the application's own answers reach. */
@@ -74,7 +114,7 @@ export function applicationWitnesses(call: Call, status: Status, evidence: Evide
     const counting = total(pods, counter, evidence).pods;
     // Only the log can tell the application's 502 from its proxy's.
     const isClear = (pod: Pod): boolean =>
-      logsFailures(pod) && optional(() => deliveryFailuresOf(pod, evidence, address))?.length === 0;
+      logsFailures(pod) && optional(() => deliveryFailuresOf(pod, evidence, address, call.caller.pods))?.length === 0;
     const sure = CONNECT_FAILURES.includes(statusName(status)) ? counting.filter(isClear) : counting;
     return sure.length > 0 ? [{ what: `${statusName(status)} from the application`, pods: sure, counter }] : [];
   };
@@ -93,6 +133,7 @@ export function applicationWitnesses(call: Call, status: Status, evidence: Evide
   return together(
     () => mapTogether(unproxied, atCaller),
     () => mapTogether(proxied, atServer),
+    () => unreadWitnesses(call, status, evidence),
   ).flat(2);
 }
 

@@ -115,7 +115,8 @@ export function profileDifferences(call: Call, replica: Pod, evidence: Evidence)
   return served.value ? compare(profileFacts(declared), profileFacts(served.value)) : unanswered(served);
 }
 
-/** Only what this call meets is compared, so a stale route for another path is not reported against it. */
+/** Only what this call meets is compared, so a stale route for another path is not reported against it. Header
+ * filters compare without their direction, which the controller gets wrong for Linkerd's own HTTPRoute. */
 export function outboundFacts(call: Call, policy: OutboundPolicy): string[] {
   const routes = policyChoices(call, policy).map(({ policyRoute = {}, rule, filters, backends }) => {
     const legs = backends.map(
@@ -123,7 +124,7 @@ export function outboundFacts(call: Call, policy: OutboundPolicy): string[] {
         `${failureOf(backend.filters) ? "an invalid backend" : backend.authority} at weight ${backend.weight}`,
     );
     const tuning = [...describeTimeouts(rule?.timeouts ?? {}), ...(rule?.retry ? [describeRetry(rule.retry)] : [])];
-    return `${routeLabel(policyRoute)} (${[...legs, ...tuning, ...filters.map(({ type }) => `${type} filter`)].join(", ")})`;
+    return `${routeLabel(policyRoute)} (${[...legs, ...tuning, ...filters.map(({ type }) => `${type.replace(/.*-/, "")} filter`)].join(", ")})`;
   });
   return [`protocol ${policy.protocol}`, ...routes];
 }

@@ -119,6 +119,7 @@ export const targetOf = derived((leg: Leg, evidence): LegTarget => {
     hostname: address.hostname,
     node: caller.node,
     viaDns,
+    viaKubeProxy: !caller.proxied,
     ipv6: install.ipv6,
   };
   return { type: "endpoints", service, viaDns, addresses: sliceAddresses(query, evidence) };
@@ -171,4 +172,11 @@ export function unproxiedAddresses(leg: Leg, evidence: Evidence): string[] {
   return usableAddresses(leg, evidence).flatMap(({ address, target }) =>
     proxied.some(({ pod }) => pod.metadata.name === target?.name) ? [] : [address],
   );
+}
+
+/** The addresses that the caller's application dials for this call. */
+export function dialledAddresses(leg: Leg, evidence: Evidence): string[] {
+  const { destination, port } = leg.call;
+  if (destination.type !== "service") return usableAddresses(leg, evidence).map(({ address }) => address);
+  return (destination.service.spec.clusterIPs ?? []).map((ip) => hostPort(ip, port));
 }

@@ -1,10 +1,12 @@
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Service } from "../../evidence/kube-objects.js";
 import type { RouteObject, RouteRuleSpec } from "../../evidence/linkerd/objects.js";
+import { POLICY_GROUP } from "../../evidence/linkerd/resources.js";
+import { parseGoDuration } from "../../support/duration.js";
 import { Unmodelled } from "../../support/errors.js";
-import { annotationField, type ObjectRef, refOf } from "../kube/refs.js";
+import { annotationField, groupOf, type ObjectRef, refOf } from "../kube/refs.js";
 import { authorityOf, findService, portField, servicePort } from "../kube/services.js";
-import { BREAKER_ANNOTATION, parsePolicyDuration, parseRetry, parseTimeouts } from "./annotations.js";
+import { breakerOf, parsePolicyDuration, parseRetry, parseTimeouts } from "./annotations.js";
 import { declaredFilters, type Filter } from "./filters.js";
 import { type Install, isAtLeast } from "./install.js";
 import { type Backend, hasTimeouts, type OutboundPolicy, type OutboundRoute, type OutboundRule } from "./outbound.js";
@@ -127,12 +129,17 @@ function annotatedTuning(object: Service | RouteObject, isGrpc: boolean): Tuning
   };
 }
 
+/** Linkerd's own HTTPRoute takes Go durations. The Gateway API's is read like an annotation, and ignored if that fails. */
+export function ruleTimeoutMs(route: RouteObject, { timeouts }: RouteRuleSpec): number | undefined {
+  return (groupOf(route) === POLICY_GROUP ? parseGoDuration : parsePolicyDuration)(timeouts?.request ?? "");
+}
+
 /** A route's timeouts, or its retry, replace the Service's as a group. */
 function ruleTuning(service: Service, route: RouteObject, rule: RouteRuleSpec, index: number): Tuning {
   if (!isLayer7(route)) return { timeouts: {} };
   const isGrpc = route.kind === "GRPCRoute";
   const [own, inherited] = [annotatedTuning(route, isGrpc), annotatedTuning(service, isGrpc)];
-  const requestMs = parsePolicyDuration(rule.timeouts?.request ?? "") || undefined;
+  const requestMs = ruleTimeoutMs(route, rule) || undefined;
   if (own.timeouts.requestMs === undefined && requestMs !== undefined) {
     own.timeouts = { ...own.timeouts, requestMs };
     own.timeoutSource = refOf(route, `spec.rules[${index}].timeouts.request`);
@@ -162,7 +169,7 @@ export function declaredOutbound(view: ServicePortView, evidence: Evidence): Out
       ? attached.filter((route) => route.kind === kind).map((route) => convertRoute(view, route, evidence))
       : [{ name, hosts: [], rules: [{ matches: [MATCH_ALL], filters: [], backends: [ownBackend(view)], ...tuning }] }];
   const connections = (kind: string): OutboundRoute[] => routesOf(kind, "opaq", { timeouts: {} });
-  const breaker = service.metadata.annotations[BREAKER_ANNOTATION];
+  const breaker = breakerOf(service.metadata.annotations);
   const policy = { parent: refOf(service), routes: [], connectionRoutes: [] };
 
   const fixed = fixedProtocol(view)?.protocol;

@@ -9,9 +9,8 @@ import { CONNECT_FAILURES, deliveryFailuresOf, sawOneOf } from "../../mesh/linke
 import type { Call } from "../../mesh/linkerd/call.js";
 import { both } from "../../mesh/linkerd/counters.js";
 import { type Counter, growth, total } from "../../mesh/linkerd/held.js";
-import { type Hop, type Leg, usableAddresses } from "../../mesh/linkerd/legs.js";
+import type { Hop, Leg } from "../../mesh/linkerd/legs.js";
 import { applicationPorts } from "../../mesh/linkerd/proxy.js";
-import { hostPort } from "../../support/ip.js";
 import { listOf } from "../../support/text.js";
 import type { Draft, EvidenceLine } from "../rule.js";
 import { fromKubernetes } from "./wording.js";
@@ -47,7 +46,9 @@ export function presentFailures(
 ): DeliveryFailure[] {
   const failed = total([pod], connectFailures(responses), evidence).count;
   const logged =
-    failed === 0 ? [] : deliveryFailuresOf(pod, evidence, address).filter(({ cause }) => cause !== "other");
+    failed === 0
+      ? []
+      : deliveryFailuresOf(pod, evidence, address, call.caller.pods).filter(({ cause }) => cause !== "other");
   if (logged.length === 0 || failed === total([pod], responses({}), evidence).count) return logged;
   const recent = logged.filter(({ at }) => evidence.now - Date.parse(at) < RECENT_MS);
   if (recent.length === 0) return [];
@@ -84,11 +85,4 @@ export function wrongPort(
     declared,
     help: `Use a port that the application listens on.${headless}`,
   };
-}
-
-/** The addresses that the caller's application dials for this call. */
-export function dialledAddresses(leg: Leg, evidence: Evidence): string[] {
-  const { destination, port } = leg.call;
-  if (destination.type !== "service") return usableAddresses(leg, evidence).map(({ address }) => address);
-  return (destination.service.spec.clusterIPs ?? []).map((ip) => hostPort(ip, port));
 }

@@ -41,6 +41,8 @@ export const intentList = (intents: readonly Intent[]): string =>
 
 /** Replaces just the pods at fault, or the whole workload where that is all of them. */
 export function restart(owner: ObjectRef, pods: readonly Pod[], podCount: number): string[] {
+  // Nothing would bring back a pod that has no owner.
+  if (owner.kind === "Pod") return ["get", "pod", owner.name, "-o", "yaml"];
   const rolls = ["Deployment", "StatefulSet", "DaemonSet"].includes(owner.kind);
   return rolls && pods.length >= podCount
     ? ["rollout", "restart", workloadLabel(owner)]

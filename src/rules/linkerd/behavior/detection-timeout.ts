@@ -1,7 +1,7 @@
 import type { Evidence } from "../../../evidence/evidence.js";
 import { annotationField, refOf } from "../../../mesh/kube/refs.js";
 import { annotationSource } from "../../../mesh/kube/workloads.js";
-import { readyHopsOf } from "../../../mesh/linkerd/answers.js";
+import { readyHopsOf, sawOneOf } from "../../../mesh/linkerd/answers.js";
 import { inbound, outbound } from "../../../mesh/linkerd/counters.js";
 import { isHintedOpaque } from "../../../mesh/linkerd/gates.js";
 import { type Tally, total } from "../../../mesh/linkerd/held.js";
@@ -9,9 +9,11 @@ import { readsHttp } from "../../../mesh/linkerd/inbound.js";
 import { declaredInbound, type PodPortView } from "../../../mesh/linkerd/inbound-declared.js";
 import { podsOf } from "../../../mesh/linkerd/legs.js";
 import { OPAQUE_PORTS } from "../../../mesh/linkerd/proxy.js";
+import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
+import { refusal } from "../refusal.js";
 import { routings } from "../subjects.js";
-import { fromProxies } from "../wording.js";
+import { fromProxies, fromProxies } from "../wording.js";
 
 function isOpaqueOnPod(view: PodPortView, evidence: Evidence): boolean {
   return isHintedOpaque(view) || !readsHttp(declaredInbound(view, evidence));
@@ -26,7 +28,7 @@ export const detectionTimeout = defineRule({
   page: {
     title: "Each connection waits 10s for protocol detection",
     cause:
-      "The port is not opaque, so a proxy waits for the client's first bytes. Where the server speaks first, as MySQL and SMTP do, none come. Every detection that the proxy has made on this port has timed out.",
+      "The port is not opaque, so a proxy waits for the client's first bytes. Where the server speaks first, as MySQL and SMTP do, none come. The proxy has never found HTTP on this port, and at least half of its detections there have timed out, or some have and `--status` is `timeout`.",
     fix: "Add the port to `config.linkerd.io/opaque-ports` on the Service and on its pods.",
   },
   subjects: only(
@@ -52,8 +54,9 @@ export const detectionTimeout = defineRule({
         evidence,
       );
     const timedOut = detections((result) => result === "read_timeout");
-    if (timedOut.count === 0 || detections((result) => result !== "read_timeout" && result !== "error").count > 0)
-      return [];
+    // An idle connection in a pool times out too, so the timeouts must be the rule, unless the caller has just met one.
+    const prompt = sawOneOf(call, ["timeout"]) ? 0 : detections((result) => result === "not_http").count;
+    if (timedOut.count < Math.max(1, prompt) || detections((result) => result.startsWith("http")).count > 0) return [];
     const onPods = annotationSource(hop.pod, OPAQUE_PORTS, evidence);
     return [
       {
@@ -65,7 +68,7 @@ export const detectionTimeout = defineRule({
         effect: call.origin === "named" ? "fails" : "later",
         seenAs: ["timeout", "reset"],
         message: `${call.label} is not marked opaque and its clients do not speak first, so each connection waits 10s for protocol detection.`,
-        evidence: [fromProxies(timedOut.pods, `every detection there has timed out (${timedOut.count})`)],
+        evidence: [fromProxies(timedOut.pods, `${plural(timedOut.count, "detection")} there timed out, and none found HTTP`)],
         help: `List ${call.port} in ${OPAQUE_PORTS} on the Service, and ${hop.port} on its pods.`,
       },
     ];

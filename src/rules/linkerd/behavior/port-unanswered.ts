@@ -4,12 +4,12 @@ import type { LabelFilter } from "../../../evidence/metrics.js";
 import { inbound, outbound } from "../../../mesh/linkerd/counters.js";
 import { gatesOf } from "../../../mesh/linkerd/gates.js";
 import { type Counter, total } from "../../../mesh/linkerd/held.js";
-import { type Hop, hopsOf, type Leg } from "../../../mesh/linkerd/legs.js";
+import { dialledAddresses, type Hop, hopsOf, type Leg } from "../../../mesh/linkerd/legs.js";
 import { proxiesInbound } from "../../../mesh/linkerd/proxy.js";
 import { Unmodelled } from "../../../support/errors.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
-import { connectFailures, dialledAddresses, isUndeclared, presentFailures, wrongPort } from "../delivery.js";
+import { connectFailures, isUndeclared, presentFailures, wrongPort } from "../delivery.js";
 import { legs } from "../subjects.js";
 import { fromProxies } from "../wording.js";
 

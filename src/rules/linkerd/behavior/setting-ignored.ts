@@ -1,16 +1,16 @@
 import type { KubeObject } from "../../../evidence/kube-objects.js";
-import type { RouteRuleSpec } from "../../../evidence/linkerd/objects.js";
+import type { RouteObject } from "../../../evidence/linkerd/objects.js";
 import { annotationField, fullName, refOf, shortName } from "../../../mesh/kube/refs.js";
 import {
   BREAKER_ANNOTATION,
+  breakerOf,
   layer7Annotations,
-  parsePolicyDuration,
   parseRetry,
   parseTimeouts,
   RETRY_GRPC,
   RETRY_HTTP,
 } from "../../../mesh/linkerd/annotations.js";
-import { attachedRoutes } from "../../../mesh/linkerd/outbound-declared.js";
+import { attachedRoutes, ruleTimeoutMs } from "../../../mesh/linkerd/outbound-declared.js";
 import type { Flaw } from "../../../mesh/linkerd/route-objects.js";
 import { portView } from "../../../mesh/linkerd/routing.js";
 import { suggestion } from "../../../support/nearest.js";
@@ -37,10 +37,21 @@ function unknownKeys({ metadata }: KubeObject): Flaw[] {
   }));
 }
 
-function timeoutFlaws({ timeouts }: RouteRuleSpec, index: number): Flaw[] {
-  const { request, backendRequest } = timeouts ?? {};
+function breakerFlaws({ metadata: { annotations } }: KubeObject): Flaw[] {
+  if (!(BREAKER_ANNOTATION in annotations) || breakerOf(annotations)) return [];
+  return [
+    {
+      field: annotationField(BREAKER_ANNOTATION),
+      why: `it is "${annotations[BREAKER_ANNOTATION]}", and must be consecutive or unified`,
+    },
+  ];
+}
+
+function timeoutFlaws(route: RouteObject, index: number): Flaw[] {
+  const rule = route.spec.rules?.[index] ?? {};
+  const { request, backendRequest } = rule.timeouts ?? {};
   const field = `spec.rules[${index}].timeouts`;
-  if (request !== undefined && parsePolicyDuration(request) === undefined)
+  if (request !== undefined && ruleTimeoutMs(route, rule) === undefined)
     return [{ field: `${field}.request`, why: `"${request}" has more than one term; write it in one unit` }];
   return backendRequest && !request
     ? [{ field: `${field}.backendRequest`, why: "Linkerd reads only timeouts.request" }]
@@ -65,6 +76,7 @@ export const settingIgnored = defineRule({
     const onService = [
       ...present(parseTimeouts(annotations).flaw, parseRetry(annotations, policy?.protocol === "grpc").flaw),
       ...unknownKeys(service),
+      ...breakerFlaws(service),
     ];
     const routes = attachedRoutes(portView(call, service), evidence);
     const onRoutes = choices.flatMap(({ policyRoute, rule }) => {
@@ -73,7 +85,7 @@ export const settingIgnored = defineRule({
       );
       const index = rule ? (policyRoute?.rules.indexOf(rule) ?? -1) : -1;
       return route
-        ? [...unknownKeys(route), ...timeoutFlaws(route.spec.rules?.[index] ?? {}, index)].map((flaw) => ({
+        ? [...unknownKeys(route), ...timeoutFlaws(route, index)].map((flaw) => ({
             object: route,
             flaw,
           }))
