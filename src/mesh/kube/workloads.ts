@@ -1,13 +1,14 @@
 import { mapTogether, optional } from "../../evidence/attempt.js";
-import type { Evidence } from "../../evidence/evidence.js";
+import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { KubeObject, Pod, Workload } from "../../evidence/kube-objects.js";
 import { ALL_NAMESPACES, get, list, NAMESPACES, PODS, WORKLOADS } from "../../evidence/kube-queries.js";
 import type { WorkloadKind, WorkloadName } from "../../evidence/question.js";
+import { groupBy } from "../../support/collections.js";
 import { UsageError } from "../../support/errors.js";
 import { nearestAll } from "../../support/nearest.js";
 import { listOf, shellCommand } from "../../support/text.js";
-import { livePods } from "./pods.js";
-import { annotationField, named, namesOf, type ObjectRef, refOf, withField } from "./refs.js";
+import { isLive, livePods } from "./pods.js";
+import { annotationField, fullName, named, namesOf, type ObjectRef, refOf, withField } from "./refs.js";
 import { selects } from "./selectors.js";
 
 const SHORT_KINDS: Record<string, string> = { Deployment: "deploy", StatefulSet: "sts", DaemonSet: "ds" };
@@ -46,6 +47,16 @@ export function topOwner(pod: Pod, evidence: Evidence): ObjectRef {
   return cronJob?.kind === "CronJob"
     ? { kind: "CronJob", group: "batch", namespace, name: cronJob.name }
     : refOf(workload);
+}
+
+const podsByOwner = derived((pods: Pod[], evidence) =>
+  groupBy(pods.filter(isLive), (pod) => fullName(topOwner(pod, evidence))),
+);
+
+/** How many live pods have this pod's top owner. */
+export function siblingCount(pod: Pod, evidence: Evidence): number {
+  const byOwner = podsByOwner(evidence.need(list(PODS, pod.metadata.namespace)), evidence);
+  return byOwner.get(fullName(topOwner(pod, evidence)))?.length ?? 1;
 }
 
 function objectsOf(kind: WorkloadKind, namespace: string, evidence: Evidence): (Pod | Workload)[] {

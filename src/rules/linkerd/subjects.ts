@@ -3,7 +3,7 @@ import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
 import { samplePods } from "../../mesh/kube/pods.js";
 import { fullName, type ObjectRef } from "../../mesh/kube/refs.js";
-import { topOwner } from "../../mesh/kube/workloads.js";
+import { siblingCount, topOwner } from "../../mesh/kube/workloads.js";
 import { readyHopsOf } from "../../mesh/linkerd/answers.js";
 import type { Call } from "../../mesh/linkerd/call.js";
 import { readyReplicas } from "../../mesh/linkerd/control-plane.js";
@@ -89,38 +89,42 @@ export interface ProxyGroup extends Subject {
   install: Install;
   owner: ObjectRef;
   pods: Pod[];
+  /** Of the whole workload. */
   podCount: number;
   role: "caller" | "server" | "target";
   /** The pods at the other end. */
   peers: Pod[];
 }
 
-function groupsOf(pods: readonly Pod[], group: Omit<ProxyGroup, "owner" | "pods">, evidence: Evidence): ProxyGroup[] {
+function groupsOf(
+  pods: readonly Pod[],
+  group: Omit<ProxyGroup, "owner" | "pods" | "podCount">,
+  evidence: Evidence,
+): ProxyGroup[] {
   const byOwner = groupBy(pods.filter(isMeshed), (pod) => fullName(topOwner(pod, evidence)));
-  return [...byOwner.values()].map((members) => ({ ...group, owner: topOwner(members[0], evidence), pods: members }));
+  return [...byOwner.values()].map((members) => ({
+    ...group,
+    owner: topOwner(members[0], evidence),
+    pods: members,
+    podCount: siblingCount(members[0], evidence),
+  }));
 }
 
 const callerProxies = expand(calls, (call, evidence) => {
   const { scope, install, caller } = call;
   const peers = podsOf(optional(() => readyHopsOf(call, evidence)) ?? []);
-  return caller.proxied
-    ? groupsOf(caller.pods, { scope, install, podCount: caller.podCount, role: "caller", peers }, evidence)
-    : [];
+  return caller.proxied ? groupsOf(caller.pods, { scope, install, role: "caller", peers }, evidence) : [];
 });
 
 const serverProxies = expand(legs, (leg, evidence) => {
-  const { hops, podCount } = hopsOf(leg, evidence);
+  const { hops } = hopsOf(leg, evidence);
   const { install, caller } = leg.call;
-  return groupsOf(podsOf(hops), { scope: leg.scope, install, podCount, role: "server", peers: caller.pods }, evidence);
+  return groupsOf(podsOf(hops), { scope: leg.scope, install, role: "server", peers: caller.pods }, evidence);
 });
 
 const targetProxies = expand(plans, ({ workload, install, maxPods }, evidence) => {
   const pods = workload?.pods ?? [];
-  return groupsOf(
-    samplePods(pods, maxPods),
-    { scope: "", install, podCount: pods.length, role: "target", peers: [] },
-    evidence,
-  );
+  return groupsOf(samplePods(pods, maxPods), { scope: "", install, role: "target", peers: [] }, evidence);
 });
 
 export const proxyGroups = anyOf(targetProxies, callerProxies, serverProxies);

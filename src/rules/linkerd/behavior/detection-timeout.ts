@@ -11,9 +11,8 @@ import { podsOf } from "../../../mesh/linkerd/legs.js";
 import { OPAQUE_PORTS } from "../../../mesh/linkerd/proxy.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
-import { refusal } from "../refusal.js";
 import { routings } from "../subjects.js";
-import { fromProxies, fromProxies } from "../wording.js";
+import { fromProxies } from "../wording.js";
 
 function isOpaqueOnPod(view: PodPortView, evidence: Evidence): boolean {
   return isHintedOpaque(view) || !readsHttp(declaredInbound(view, evidence));
@@ -68,7 +67,9 @@ export const detectionTimeout = defineRule({
         effect: call.origin === "named" ? "fails" : "later",
         seenAs: ["timeout", "reset"],
         message: `${call.label} is not marked opaque and its clients do not speak first, so each connection waits 10s for protocol detection.`,
-        evidence: [fromProxies(timedOut.pods, `${plural(timedOut.count, "detection")} there timed out, and none found HTTP`)],
+        evidence: [
+          fromProxies(timedOut.pods, `${plural(timedOut.count, "detection")} there timed out, and none found HTTP`),
+        ],
         help: `List ${call.port} in ${OPAQUE_PORTS} on the Service, and ${hop.port} on its pods.`,
       },
     ];
