@@ -38,6 +38,10 @@ export interface Dial {
   call?: Call & { destination: { service: Service } };
 }
 
+function hostOf({ service, hostname }: { service: Service; hostname?: string }, domain: string): string {
+  return `${hostname ? `${hostname}.` : ""}${fqdnOf(service.metadata, domain)}`;
+}
+
 /** Completes a short name as a pod's DNS would, since the controllers take only full ones. */
 function fullHost({ host }: AuthorityTarget, { inquiry: { namespace }, install, evidence }: Setting): string {
   const domain = install?.clusterDomain ?? USUAL_DOMAIN;
@@ -46,8 +50,7 @@ function fullHost({ host }: AuthorityTarget, { inquiry: { namespace }, install, 
   const found = install && resolveHost(host, namespace, domain, evidence);
   if (found?.via) return fqdnOf(found.via.metadata, domain);
   if (found?.type === "missing") return fqdnOf(found, domain);
-  if (found && "service" in found)
-    return `${"hostname" in found && found.hostname ? `${found.hostname}.` : ""}${fqdnOf(found.service.metadata, domain)}`;
+  if (found && "service" in found) return hostOf(found, domain);
   const [name = "", inNamespace = namespace, extra] = host.split(".");
   return found || extra ? host : fqdnOf({ name, namespace: inNamespace }, domain);
 }
@@ -73,6 +76,16 @@ function serviceAt(host: string, port: number, install: Install, setting: Settin
   return service;
 }
 
+/** DNS follows an ExternalName before any proxy is involved, so the proxy asks about the Service that it leads to. */
+function unaliased(host: string, { inquiry, install, evidence, remarks }: Setting): string {
+  if (!install || !host.includes(".svc.")) return host;
+  const found = optional(() => resolveHost(host, inquiry.namespace, install.clusterDomain, evidence));
+  if (!found?.via || !("service" in found)) return host;
+  const target = hostOf(found, install.clusterDomain);
+  remarks.notes.push(`Service ${found.via.metadata.name} is a DNS alias for ${target}, which is shown in its place.`);
+  return target;
+}
+
 function callersOn(
   destination: Destination & { service: Service },
   port: number,
@@ -90,7 +103,8 @@ function callersOn(
   return [caller];
 }
 
-function dialsOn(host: string, port: number, setting: Setting): Dial[] {
+function dialsOn(typedHost: string, port: number, setting: Setting): Dial[] {
+  const host = unaliased(typedHost, setting);
   const { inquiry, install, from, remarks } = setting;
   const service = install && serviceAt(host, port, install, setting);
   if (!install || !service) {
@@ -108,6 +122,8 @@ function dialsOn(host: string, port: number, setting: Setting): Dial[] {
     remarks.problem("unroutable", message, `It has ${ports || "none"}.`);
   }
   const clusterIp = inquiry.target.type === "service" && !isHeadless(service) ? service.spec.clusterIP : undefined;
+  // The outbound API knows Services, and no pod's hostname.
+  const byName = setting.view === "policy" && hostname ? fqdnOf(service.metadata, install.clusterDomain) : host;
   const label = hostPort(host, port);
   const shared = { scope: "", origin: "survey", install, label, host, port, destination, http2: false } as const;
   return callersOn(destination, port, install, setting).map((caller) => {
@@ -117,7 +133,7 @@ function dialsOn(host: string, port: number, setting: Setting): Dial[] {
       );
     const request = requestTo(host, setting);
     const call = { ...shared, caller, request, byName: false, maxPods: inquiry.maxPods };
-    return { host, askedHost: clusterIp ?? host, port, asker: askerOf(caller), call };
+    return { host, askedHost: clusterIp ?? byName, port, asker: askerOf(caller), call };
   });
 }
 

@@ -8,8 +8,8 @@ import { CONTROL_PLANE_LABEL, proxySettings } from "../mesh/linkerd/proxy.js";
 import type { Inquiry, ViewName } from "./inquiry.js";
 
 /**
- * Get needs only the cluster's domain and its IP families. The identity pod's proxy has both, and parsing the chart's
- * values for them would take a seventh of the whole command's time.
+ * Get needs only the cluster's domain and its IP families. The identity pod's proxy has both, which saves
+ * fetching and parsing the chart's values.
  */
 function fromControlPlanePods(namespace: string, evidence: Evidence): Install | undefined {
   const pods = evidence.maybe(controlPlanePods(namespace)) ?? [];

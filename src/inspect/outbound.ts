@@ -14,7 +14,7 @@ import { hostPort } from "../support/ip.js";
 import type { Dial } from "./dials.js";
 import { type EndpointsSection, endpointsSection } from "./endpoints.js";
 import { routeName } from "./policy-facts.js";
-import { surveyProfile } from "./profile.js";
+import { profileBackends, surveyProfile } from "./profile.js";
 import type { Remarks } from "./remarks.js";
 import { requestTo, type Setting } from "./setting.js";
 import { type Answer, type Expectation, survey } from "./survey.js";
@@ -110,7 +110,10 @@ export function outboundSection(dial: Dial, setting: Setting): OutboundSection {
     );
   }
 
-  const authorities = canGet && !overriddenBy ? unique(shown.flatMap((each) => policyBackends(each, request))) : [];
+  const inForce = winner
+    ? profileBackends({ name: host, ...winner }, port)
+    : shown.flatMap((policy) => policyBackends(policy, request));
+  const authorities = canGet ? unique(inForce) : [];
   const viewOf = (policy: OutboundPolicy): OutboundView => {
     if (!request || isOpaque(policy)) return policy;
     const [way] = waysOf(policy, request);

@@ -29,6 +29,7 @@ export interface Replica {
 
 /** What every part of a view starts from. */
 export interface Setting {
+  view: ViewName;
   inquiry: Inquiry;
   evidence: Evidence;
   remarks: Remarks;
@@ -103,13 +104,13 @@ export function settingOf(view: ViewName, inquiry: Inquiry, evidence: Evidence, 
     const name = direct.policy ?? direct.destination ?? "";
     remarks.notes.push("Kubernetes was not asked, so nothing was compared with the declared objects.");
     const replicas = [{ name, destination: destination || undefined, policy: policy || undefined }];
-    return { inquiry, evidence, remarks, replicas };
+    return { view, inquiry, evidence, remarks, replicas };
   }
   prefetch(view, inquiry, evidence);
   const from = inquiry.from && findWorkload(inquiry.from, evidence);
   const install = findInstall(view, inquiry, from?.pods ?? [], evidence);
   const replicas = remarks.orUnknown(() => replicasOf(inquiry, install, evidence, remarks)) ?? [];
-  return { inquiry, evidence, remarks, install, from, replicas };
+  return { view, inquiry, evidence, remarks, install, from, replicas };
 }
 
 /** The request that -X, --path and -H describe, sent to `host` unless a header names another. */

@@ -120,6 +120,12 @@ describe("agrees with what happens to calls", () => {
     expect((await ask("policy-denied", "policy deploy/web:http --from deploy/client --path /admin")).exitCode).toBe(1);
   });
 
+  test("an ExternalName is followed", async () => {
+    await shell(`k create service externalname alias --external-name web.$ns.svc.cluster.local`);
+    const { exitCode, sections } = await ask("endpoints-alias", "endpoints alias:80");
+    expect([exitCode, sections[0].authority]).toEqual([0, authority("web")]);
+  });
+
   test("retries", async () => {
     await shell(
       "k exec deploy/client -c app -- curl -s -m 20 http://books/books http://books/books http://books/status/500",

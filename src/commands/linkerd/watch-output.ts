@@ -16,7 +16,7 @@ export async function printEvents(events: readonly WatchEvent[], output: ViewFor
     output === "json"
       ? toJson(event, 0)
       : output === "yaml"
-        ? `---\n${toYaml(event).replace(/^%YAML.*\n---\n/, "")}`
+        ? `---\n${toYaml(event)}`
         : eventText(event, host.terminal);
   if (events.length > 0) await host.out(events.map(render).join(""));
 }

@@ -19,14 +19,12 @@ import { keyOf, type Watched } from "./watched.js";
 
 const nameOf = ({ topic, replica }: Track): string => `${topic.api} ${topic.subject} on ${replica}`;
 
-function isOverridden({ topic, value }: Track, all: readonly Track[]): boolean {
-  return all.some(
-    (other) =>
-      other.watched.api === "GetProfile" &&
-      other.topic.subject === topic.subject &&
-      other.value !== undefined &&
-      overridesPolicy(other.value as ServedProfile, isOpaque(value as OutboundPolicy)),
-  );
+/** The profile that a proxy follows in place of this outbound policy. */
+function overrider({ topic, value }: Track, all: readonly Track[]): ServedProfile | undefined {
+  return all
+    .filter((other) => other.watched.api === "GetProfile" && other.topic.subject === topic.subject)
+    .map((other) => other.value as ServedProfile | undefined)
+    .find((profile) => profile && overridesPolicy(profile, isOpaque(value as OutboundPolicy)));
 }
 
 /** The Gets that a proxy would open for what these streams last said. */
@@ -38,7 +36,10 @@ export function backendsOf(tracks: readonly Track[]): Watched[] {
       names.map((authority) => ({ api: "Get", authority, asker: watched.asker }));
     if (watched.api === "GetProfile")
       return watched.aside ? [] : gets(profileBackends(value as ServedProfile, watched.port));
-    return isOverridden(track, tracks) ? [] : gets(policyBackends(value as OutboundPolicy, watched.request));
+    const profile = overrider(track, tracks);
+    return gets(
+      profile ? profileBackends(profile, watched.port) : policyBackends(value as OutboundPolicy, watched.request),
+    );
   });
 }
 
@@ -50,7 +51,7 @@ function remarkOnValue(track: Track, all: readonly Track[], remarks: Remarks): v
     if (!watched.aside) remarkOnDiscards(value as ServedProfile, remarks);
   } else if (watched.api === "InboundPolicy") {
     remarkOnAccess(inboundView(value as InboundPolicy, watched.visit), watched.visit, remarks);
-  } else if (isOverridden(track, all)) {
+  } else if (overrider(track, all)) {
     remarks.notes.push(`A ServiceProfile overrides the outbound policy of ${topic.subject}.`);
   } else remarkOnOutbound(value as OutboundPolicy, watched.request, remarks);
 }

@@ -40,7 +40,8 @@ export function keyOf(watched: Watched): string {
   return JSON.stringify("asker" in watched ? { ...watched, asker: { ...watched.asker, pod: undefined } } : watched);
 }
 
-function watchedIn(view: ViewName, setting: Setting): Watched[] {
+function watchedIn(setting: Setting): Watched[] {
+  const { view } = setting;
   const { target } = setting.inquiry;
   const inbound = (targets: InboundTarget[]): Watched[] => targets.map((each) => ({ api: "InboundPolicy", ...each }));
   if (target.type === "workload") return inbound(workloadTargets(target, setting));
@@ -61,7 +62,7 @@ function watchedIn(view: ViewName, setting: Setting): Watched[] {
 export function planWatch(view: ViewName, inquiry: Inquiry, evidence: Evidence): WatchPlan {
   const remarks = new Remarks();
   const setting = remarks.orUnknown(() => settingOf(view, inquiry, evidence, remarks));
-  const watched = setting && remarks.orUnknown(() => watchedIn(view, setting));
+  const watched = setting && remarks.orUnknown(() => watchedIn(setting));
   const { install, replicas = [] } = setting ?? {};
   return { install, replicas, watched: watched ?? [], remarks: remarks.conclude() };
 }

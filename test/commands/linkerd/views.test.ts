@@ -1,6 +1,6 @@
 import { create, toBinary } from "@bufbuild/protobuf";
+import { load } from "js-yaml";
 import { describe, expect, test, vi } from "vitest";
-import { parse } from "yaml";
 import { UpdateSchema } from "../../../schema/generated/destination_pb.js";
 import { type Call, captured, controller, recordingPath } from "./controller.js";
 import { meshdx, type Outcome } from "./running.js";
@@ -35,7 +35,7 @@ describe("endpoints", () => {
     const [json, yaml] = await Promise.all(
       ["json", "yaml"].map((format) => meshdx("replay", recordingPath("endpoints-web"), "-o", format)),
     );
-    expect(parse(yaml?.stdout ?? "")).toEqual(JSON.parse(json?.stdout ?? ""));
+    expect(load(yaml?.stdout ?? "")).toEqual(JSON.parse(json?.stdout ?? ""));
   });
 
   test("an error status is unhealthy, and is explained", async () => {
@@ -154,6 +154,7 @@ describe("policy", () => {
 
 test.for([
   ["endpoints-web", 0, /h2 +yes +ready/],
+  ["endpoints-alias", 0, /is a DNS alias for web\./],
   ["endpoints-empty", 1, /has no endpoints.*selector-matches-nothing/s],
   ["endpoints-missing", 1, /closest name is web/],
   ["endpoints-stale", 1, /≠ .* only \w{5} +in no slice.*differs from the declared objects/s],
