@@ -48,6 +48,11 @@ function findingBlocks(finding: Finding): string[] {
 export function reportMarkdown(unsafe: Report): string {
   const report = sanitized(unsafe);
   const paint = paintFor({ color: false });
+  const limits = bullets([
+      ...report.unknowns.map(({ what, why, help }): [string, string] => [
+        "Unknown",
+        `${what}: ${why.replace(/\.$/, "")}. ${help}`,
+      ]);
   const blocks = [
     `## meshdx: ${report.verdict}`,
     bullets([
@@ -58,11 +63,7 @@ export function reportMarkdown(unsafe: Report): string {
     ]),
     ...report.paths.map((path) => fenced([...pathLines(path, true, paint), ...path.facts])),
     ...report.findings.flatMap(findingBlocks),
-    bullets([
-      ...report.unknowns.map(({ what, why, help }): [string, string] => [
-        "Unknown",
-        `${what}: ${why.replace(/\.$/, "")}. ${help}`,
-      ]),
+    limits && `### Limits of this answer\n\n${limits}`,
       ...report.notChecked.map(({ what, why }): [string, string] => ["Not checked", `${what}: ${why}.`]),
       ...report.notes.map((note): [string, string] => ["Note", note]),
     ]),
@@ -70,7 +71,7 @@ export function reportMarkdown(unsafe: Report): string {
       "| Axis | | Result |",
       "|---|---|---|",
       ...Object.entries(report.axes).map(
-        ([axis, result]) => `| ${axis} | ${AXIS_MARKS[result.status]} | ${plain(axisDetail(result))} |`,
+        ([axis, result]) => `| $axis| $AXIS_MARKS[result.status]| $plain(axisDetail(result))|`,
       ),
     ].join("\n"),
   ];
