@@ -49,10 +49,13 @@ export function reportMarkdown(unsafe: Report): string {
   const report = sanitized(unsafe);
   const paint = paintFor({ color: false });
   const limits = bullets([
-      ...report.unknowns.map(({ what, why, help }): [string, string] => [
-        "Unknown",
-        `${what}: ${why.replace(/\.$/, "")}. ${help}`,
-      ]);
+    ...report.unknowns.map(({ what, why, help }): [string, string] => [
+      "Unknown",
+      `${what}: ${why.replace(/\.$/, "")}. ${help}`,
+    ]),
+    ...report.notChecked.map(({ what, why }): [string, string] => ["Not checked", `${what}: ${why}.`]),
+    ...report.notes.map((note): [string, string] => ["Note", note]),
+  ]);
   const blocks = [
     `## meshdx: ${report.verdict}`,
     bullets([
@@ -64,14 +67,11 @@ export function reportMarkdown(unsafe: Report): string {
     ...report.paths.map((path) => fenced([...pathLines(path, true, paint), ...path.facts])),
     ...report.findings.flatMap(findingBlocks),
     limits && `### Limits of this answer\n\n${limits}`,
-      ...report.notChecked.map(({ what, why }): [string, string] => ["Not checked", `${what}: ${why}.`]),
-      ...report.notes.map((note): [string, string] => ["Note", note]),
-    ]),
     [
       "| Axis | | Result |",
       "|---|---|---|",
       ...Object.entries(report.axes).map(
-        ([axis, result]) => `| $axis| $AXIS_MARKS[result.status]| $plain(axisDetail(result))|`,
+        ([axis, result]) => `| ${axis} | ${AXIS_MARKS[result.status]} | ${plain(axisDetail(result))} |`,
       ),
     ].join("\n"),
   ];
