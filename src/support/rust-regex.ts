@@ -13,10 +13,19 @@ export type CompiledRegex = { valid: true; regex: Regex } | { valid: false; reas
 /** Escapes, whole character classes, group openers and counted repetitions; anything else one character at a time. */
 const TOKEN =
   /\\[pPxuUb]\{[^}]*\}|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\(\?<?[=!]|\(\?[a-zA-Z-]+[:)]|\{[\d, ]*\}|./gs;
+const CLASS_ITEM = /\[:\^?\w+:\]|(\\[pPx]\{[^}]*\}|\\[pP]?.|.)(?:-(\\[pPx]\{[^}]*\}|\\[pP]?.|.))?/gs;
 const ERRORS_IN_BOTH_DIALECTS = /missing closing|unexpected \)|missing argument|trailing backslash|invalid escape/;
 
 export function regexTokens(pattern: string): string[] {
   return pattern.match(TOKEN) ?? [];
+}
+
+/** RE2 reads the hyphen of `[\w-.]` as itself, and Rust as a range. */
+function hasClassAsBound(characterClass: string): boolean {
+  const items = characterClass.replace(/^\[\^?-*|\]$/g, "").matchAll(CLASS_ITEM);
+  return [...items].some(
+    ([, low, high]) => high !== undefined && [low, high].some((end) => /^\\[dswp]/i.test(end ?? "")),
+  );
 }
 
 /** Why Rust refuses a token that RE2 would either accept or refuse for a less useful reason. */
@@ -26,11 +35,13 @@ function refusal(token: string): string | undefined {
   if (/^\\[QEC]/.test(token)) return `${token} is not an escape`;
   if (token === "{" || /^\{\s*[,}]/.test(token))
     return "{ starts a repetition count, so a literal one needs a backslash";
+  if (token.startsWith("[") && hasClassAsBound(token))
+    return "a class such as \\w cannot start or end a range, so the - needs a backslash";
   return undefined;
 }
 
 function differsBetweenDialects(token: string): boolean {
-  if (token.startsWith("[")) return /&&|--|~~|\[(?!:)/.test(token.slice(1).replace(/\\./g, "_"));
+  if (token.startsWith("[")) return /&&|--|~~|\[(?!:)|^\^?\]-/.test(token.slice(1).replace(/\\./g, "_"));
   return /^\(\?[a-zA-Z-]*[xuR]|^\\[<>uU]|^\\b\{|^\{.* /.test(token);
 }
 
