@@ -1,9 +1,10 @@
 import { isIP } from "node:net";
-import { together } from "../../evidence/attempt.js";
+import { optional, together } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
 import { ALL_NAMESPACES, get, list, NAMESPACES, PODS, SERVICES } from "../../evidence/kube-queries.js";
 import { nearest } from "../../support/nearest.js";
+import { slicesOf } from "./endpoints.js";
 import { isLive, livePods } from "./pods.js";
 import { namesOf } from "./refs.js";
 import { findService, isHeadless, type ServiceName, servicesIn } from "./services.js";
@@ -61,6 +62,19 @@ function readings(labels: string[], namespace: string, qualified: boolean): (Ser
   });
 }
 
+/** Only a headless Service has pod names. Where it lacks this one DNS searches on, so web.db may be the Service `next`. */
+function isPodName(hostname: string, service: Service, next: ServiceName | undefined, evidence: Evidence): boolean {
+  if (!isHeadless(service)) return false;
+  if (!next) return true;
+  const isListed = slicesOf(service, evidence).some(({ endpoints }) =>
+    endpoints.some((each) => each.hostname === hostname),
+  );
+  // A StatefulSet's pod that is missing is the likelier reading, and needs no rights in another namespace.
+  return (
+    isListed || (/-\d+$/.test(hostname) ? !optional(() => findService(next, evidence)) : !findService(next, evidence))
+  );
+}
+
 /** Resolves `host` as a pod in `namespace` would. */
 export function resolveHost(
   host: string,
@@ -76,13 +90,17 @@ export function resolveHost(
   const [, relative = host.replace(/\.$/, ""), svc, domain] = /^(.+?\.[^.]+)(\.svc)(?:\.(.+?))?\.?$/.exec(host) ?? [];
   if (!svc && host.endsWith(".")) return { type: "outside", host };
   const candidates = readings(relative.split("."), namespace, svc !== undefined);
-  if (candidates[0] && domain && domain !== clusterDomain)
-    return { type: "missing", ...candidates[0], wrongDomain: domain };
+  if (candidates[0] && domain && domain !== clusterDomain) {
+    // A public name may have an svc label too, as api.prod.svc.example.com does.
+    const isSlip = domain === "cluster.local" || clusterDomain.startsWith(domain) || nearest(domain, [clusterDomain]);
+    return isSlip || findService(candidates[0], evidence)
+      ? { type: "missing", ...candidates[0], wrongDomain: domain }
+      : { type: "outside", host };
+  }
 
-  for (const { hostname, ...name } of candidates) {
+  for (const [index, { hostname, ...name }] of candidates.entries()) {
     const service = findService(name, evidence);
-    // Only a headless Service has pod names; db.db means the Service db in namespace db.
-    if (!service || (hostname && (!isHeadless(service) || (hostname === name.name && candidates.length > 1)))) continue;
+    if (!service || (hostname && !isPodName(hostname, service, candidates[index + 1], evidence))) continue;
     const alias = service.spec.type === "ExternalName" ? service.spec.externalName : undefined;
     if (!alias) return isHeadless(service) ? { type: "headless", service, hostname } : { type: "service", service };
     // A CNAME's target is absolute: the search path does not apply to it.
