@@ -32,8 +32,14 @@ export type Resolved =
 
 export const toNetworks = (cidrs: readonly string[]): { cidr: string }[] => cidrs.map((cidr) => ({ cidr }));
 
-export function referencedIdentity(install: Install, { kind, name, namespace }: Reference, from: KubeObject): string {
-  return kind === "Namespace"
+/** The policy controller compares the kinds in policies' references without regard to case. */
+export function isKind({ kind = "" }: Reference, wanted: string): boolean {
+  return kind.toLowerCase() === wanted.toLowerCase();
+}
+
+export function referencedIdentity(install: Install, ref: Reference, from: KubeObject): string {
+  const { name, namespace } = ref;
+  return isKind(ref, "Namespace")
     ? identityOf(install, name, "*")
     : identityOf(install, namespace ?? from.metadata.namespace, name);
 }
@@ -63,16 +69,16 @@ export function resolvePolicy(install: Install, policy: AuthorizationPolicy, evi
     const dangling = (objects: KubeObject[]): Resolved => ({
       dangling: { field: `${field}.name`, kind, namespace, name, existing: namesOf(objects) },
     });
-    if (kind === "ServiceAccount") {
+    if (isKind(ref, "ServiceAccount")) {
       Object.assign(authorization, {
         clients: [referencedIdentity(install, ref, policy)],
         clientsSource: refOf(policy, field),
       });
-    } else if (kind === "MeshTLSAuthentication") {
+    } else if (isKind(ref, "MeshTLSAuthentication")) {
       const found = named(existing(MESH_TLS_AUTHENTICATIONS), name);
       if (!found) return dangling(existing(MESH_TLS_AUTHENTICATIONS));
       Object.assign(authorization, clientsOf(install, found));
-    } else if (kind === "NetworkAuthentication") {
+    } else if (isKind(ref, "NetworkAuthentication")) {
       const found = named(existing(NETWORK_AUTHENTICATIONS), name);
       if (!found) return dangling(existing(NETWORK_AUTHENTICATIONS));
       Object.assign(authorization, {
@@ -109,9 +115,9 @@ export function resolveLegacy(install: Install, object: ServerAuthorization): Au
 
 /** A Namespace target reaches every Server in it. A route is targeted only under its own API group. */
 export function targets({ spec: { targetRef } }: AuthorizationPolicy, object: KubeObject): boolean {
-  if (targetRef.kind === "Namespace") return object.kind === "Server";
+  if (isKind(targetRef, "Namespace")) return object.kind === "Server";
   return (
-    targetRef.kind === object.kind && targetRef.name === object.metadata.name && targetRef.group === groupOf(object)
+    isKind(targetRef, object.kind) && targetRef.name === object.metadata.name && targetRef.group === groupOf(object)
   );
 }
 

@@ -4,6 +4,7 @@ import type { Pod } from "../../evidence/kube-objects.js";
 import { groupBy } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
 import { splitHostPort } from "../../support/ip.js";
+import { portNumbers } from "../kube/pods.js";
 import type { Call } from "./call.js";
 import { changedRequestHeaders } from "./filters.js";
 import {
@@ -52,9 +53,10 @@ export function clientsOf({ call: { caller } }: Leg, hop: Hop): Client[] {
   return ips.map((ip) => ({ ip, identity: caller.identity }));
 }
 
-/** Whether Get tells callers that this port of the pod is opaque. */
+/** Whether Get tells callers that this port of the pod is opaque. Only this reading of the list takes port names. */
 export function isHintedOpaque({ install, pod, port }: PodPortView): boolean {
-  return portListHas(pod.metadata.annotations[OPAQUE_PORTS] ?? install.opaquePorts, port);
+  const listed = pod.metadata.annotations[OPAQUE_PORTS] ?? install.opaquePorts;
+  return portListHas(listed, port) || listed.split(",").some((name) => portNumbers(pod, name.trim()).includes(port));
 }
 
 /** Whether the server's proxy sees only a connection. A meshed caller tells it so whenever either end is opaque. */

@@ -17,7 +17,7 @@ import {
 import { declaredFilters } from "./filters.js";
 import { type Authorization, type InboundPolicy, type InboundRoute, PROBE_ROUTE, type RateLimit } from "./inbound.js";
 import type { Install } from "./install.js";
-import { OPAQUE_PORTS, portListHas, proxySettings } from "./proxy.js";
+import { numericPortList, OPAQUE_PORTS, portListHas, proxySettings } from "./proxy.js";
 import { MATCH_ALL } from "./request-match.js";
 import { isAttached, routesIn, ruleMatches, unsupportedFeature } from "./route-objects.js";
 
@@ -167,8 +167,10 @@ function defaultPolicy(view: PodPortView): InboundPolicy {
     proxySettings(pod).LINKERD2_PROXY_INBOUND_DEFAULT_POLICY,
   ];
   const chosen = settings.find((setting) => POLICY_NAME.test(setting ?? "")) ?? "all-unauthenticated";
-  const name = portListHas(annotations[REQUIRE_IDENTITY_PORTS], port) ? chosen.replace("-un", "-") : chosen;
-  const isOpaque = portListHas(annotations[OPAQUE_PORTS], port);
+  const name = portListHas(numericPortList(annotations[REQUIRE_IDENTITY_PORTS]), port)
+    ? chosen.replace("-un", "-")
+    : chosen;
+  const isOpaque = portListHas(numericPortList(annotations[OPAQUE_PORTS]), port);
   const authorizations = defaultAuthorizations(install, name);
   return {
     name,

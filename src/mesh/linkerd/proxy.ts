@@ -56,6 +56,11 @@ export function portListHas(ports: string | undefined, port: number): boolean {
   });
 }
 
+/** The policy controller takes no port names, and discards the whole annotation for one. */
+export function numericPortList(ports: string | undefined): string | undefined {
+  return ports !== undefined && /^[\d\s,-]*$/.test(ports) ? ports : undefined;
+}
+
 function skipped(pod: Pod, flag: string, annotation: string): string | undefined {
   // With the CNI plugin there is no init container, and the annotation is all there is.
   return settingsOf(pod, "linkerd-init")[flag] ?? pod.metadata.annotations[annotation];

@@ -1,7 +1,7 @@
 import { list } from "../../../evidence/kube-queries.js";
 import { AUTHORIZATION_POLICIES } from "../../../evidence/linkerd/resources.js";
 import { namesOf, refOf } from "../../../mesh/kube/refs.js";
-import { resolvePolicy, targets } from "../../../mesh/linkerd/authorizations.js";
+import { isKind, resolvePolicy, targets } from "../../../mesh/linkerd/authorizations.js";
 import { admits, policyLabel } from "../../../mesh/linkerd/inbound.js";
 import { serversIn } from "../../../mesh/linkerd/inbound-declared.js";
 import { routesIn } from "../../../mesh/linkerd/route-objects.js";
@@ -9,6 +9,8 @@ import { nearestAll } from "../../../support/nearest.js";
 import { defineRule } from "../../rule.js";
 import { doubtfulGates, policyFault } from "../refusal.js";
 import { fromKubernetes, present } from "../wording.js";
+
+const TARGET_KINDS = ["Namespace", "Server", "HTTPRoute", "GRPCRoute"];
 
 export const authorizationTargetMissing = defineRule({
   id: "linkerd/authorization-target-missing",
@@ -31,7 +33,9 @@ export const authorizationTargetMissing = defineRule({
     const routes = call.request ? present(decision.route) : policy.routes;
     const wanted = present(policy.server, ...routes.map(({ source }) => source));
     return evidence.need(list(AUTHORIZATION_POLICIES, namespace)).flatMap((object) => {
-      const { kind, name, group } = object.spec.targetRef;
+      const { targetRef } = object.spec;
+      const { name, group } = targetRef;
+      const kind = TARGET_KINDS.find((known) => isKind(targetRef, known)) ?? targetRef.kind;
       if (
         kind === "Namespace"
           ? policy.server !== undefined || decision.outcome === "allowed"
