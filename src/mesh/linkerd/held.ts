@@ -1,4 +1,4 @@
-import { attempt, MissingEvidence, mapTogether, unwrap } from "../../evidence/attempt.js";
+import { attempt, MissingEvidence, mapTogether, optional, unwrap } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { proxyMetrics } from "../../evidence/linkerd/apis.js";
@@ -30,7 +30,7 @@ export function readProxy(pod: Pod, evidence: Evidence): Metrics | undefined {
   const scrape = evidence.observe(query);
   if (scrape.ok) return scrape.value;
   if (scrape.peer === "refused" && !isReady(pod)) return undefined;
-  if (scrape.gap === "unreachable" && !stillLive(pod, evidence.later())) return undefined;
+  if (scrape.gap === "unreachable" && optional(() => !stillLive(pod, evidence.later()))) return undefined;
   throw new MissingEvidence(query.what, scrape);
 }
 
@@ -45,6 +45,11 @@ export function readProxies(pods: readonly Pod[], evidence: Evidence): Reading[]
   );
   if (readings.length === 0) for (const { scrape } of attempts) unwrap(scrape);
   return readings;
+}
+
+/** No other rule reports a second sample that is lost, and "none of them" cannot be said without every pod's. */
+function needAll(pods: readonly Pod[], evidence: Evidence): void {
+  for (const pod of pods) readProxy(pod, evidence);
 }
 
 function tallyOf(counts: { pod: Pod; count: number }[]): Tally {
@@ -71,6 +76,7 @@ export function growth(pods: readonly Pod[], counter: Counter, evidence: Evidenc
     count: counter(metrics) - total([pod], counter, evidence).count,
   }));
   const tally = tallyOf(added);
+  if (tally.count === 0) needAll(counting, later);
   const query = tally.pods[0] && proxyMetrics(adminPort(tally.pods[0]));
   const overMs = query ? Math.round((later.elapsedMs(query) - evidence.elapsedMs(query)) / 100) * 100 : 0;
   return { ...tally, text: `${tally.count} in ${formatDuration(overMs)}` };
@@ -84,8 +90,8 @@ export function persistently(
 ): Reading[] {
   const passing = (some: readonly Pod[], sample: Evidence): Reading[] =>
     readProxies(some, sample).filter((reading) => test(reading, sample));
-  return passing(
-    passing(pods, evidence).map(({ pod }) => pod),
-    evidence.later(),
-  );
+  const suspects = passing(pods, evidence).map(({ pod }) => pod);
+  const lasting = passing(suspects, evidence.later());
+  if (lasting.length === 0) needAll(suspects, evidence.later());
+  return lasting;
 }
