@@ -1,7 +1,7 @@
 import { withField } from "../../../mesh/kube/refs.js";
 import { happening, SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { both, fromCaller, inbound } from "../../../mesh/linkerd/counters.js";
-import { total } from "../../../mesh/linkerd/held.js";
+import { growth, total } from "../../../mesh/linkerd/held.js";
 import { limitFor } from "../../../mesh/linkerd/inbound.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
@@ -34,22 +34,30 @@ export const rateLimited = defineRule({
     if (!rateLimit || !limit) return [];
     const onPort = { target_port: String(view.port), ratelimit_name: rateLimit.source.name };
     // The total is shared, so when it turns anyone away it can turn this caller away.
-    const counter = both(
-      inbound.rateLimited({ ...onPort, ratelimit_scope: "total" }),
-      inbound.rateLimited({ ...fromCaller(call, view.port), ...onPort, ratelimit_scope: (scope) => scope !== "total" }),
-    );
-    const probes = hop.ready ? undefined : total(pods, inbound.rateLimited({ ...onPort, client_id: "" }), evidence);
+    const shared = inbound.rateLimited({ ...onPort, ratelimit_scope: "total" });
+    const own = inbound.rateLimited({
+      ...fromCaller(call, view.port),
+      ...onPort,
+      ratelimit_scope: (scope) => scope !== "total",
+    });
+    const counter = both(shared, own);
+    // While other pods take the call, an old count on an unready one explains nothing.
+    const tally = carriesCall ? total : growth;
+    const probes = hop.ready ? undefined : tally(pods, inbound.rateLimited({ ...onPort, client_id: "" }), evidence);
     const unreadied = probes?.count
       ? { ...probes, text: `${probes.count} without identity, as probes are, and the pod is unready` }
       : undefined;
     const limited = unreadied ?? happening(call, { pods, counter }, SEEN_AS.rateLimited, evidence);
     if (!limited) return [];
+    // Others can use up the total while this caller stays under its own, tighter limit.
+    const isShared = total(pods, shared, evidence).count > total(pods, own, evidence).count;
+    const met = (isShared && limitFor({ ...rateLimit, perIdentity: undefined, overrides: [] }, client)) || limit;
     return [
       {
-        culprit: withField(rateLimit.source, limit.field),
+        culprit: withField(rateLimit.source, met.field),
         effect: "fails",
         seenAs: [...SEEN_AS.rateLimited, ...(unreadied && carriesCall ? SEEN_AS.noEndpoints : [])],
-        message: `${call.caller.label} meets a limit of ${plural(limit.perSecond, "request")} a second in each pod, over which the server's proxy answers ${answer(call, "429", "ResourceExhausted")}.`,
+        message: `${call.caller.label} meets a limit of ${plural(met.perSecond, "request")} a second in each pod, over which the server's proxy answers ${answer(call, "429", "ResourceExhausted")}.`,
         evidence: [fromProxies(limited.pods, `rate-limited requests: ${limited.text}`)],
         help: "Raise the limit, or give this caller an override.",
       },
