@@ -113,6 +113,19 @@ describe("the only destination replica", () => {
     await expect.poll(() => cluster.sockets.size, { timeout: 10_000 }).toBe(0);
   });
 
+  test("is not healthy when its Get stays silent for a Service that has endpoints", async () => {
+    const edit = (json: string, key: string) =>
+      key.includes(" Destination.Get web.") ? JSON.stringify({ ok: true, value: { frames: [] } }) : json;
+    const cluster = await LocalCluster.serving(HEALTHY, { edit });
+    const outcome = await cluster.diagnose(["-o", "json", "--timeout", "20s"]);
+    const { findings } = reportOf(outcome);
+    expect(findings[0]).toMatchObject({
+      stream: "get",
+      culprit: { name: expect.stringMatching(/^linkerd-destination/) },
+    });
+    expect(outcome.exitCode).toBe(1);
+  });
+
   test.each([
     ["nothing in its pod answers", "dead", "60s", /nothing listens on linkerd\/linkerd-destination/],
     ["its streams are cut", "cut", "60s", /was cut/],
