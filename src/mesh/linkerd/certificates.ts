@@ -19,7 +19,7 @@ export interface Anchor {
   expiresAt: number;
 }
 
-export function readAnchors(pem: string): Anchor[] {
+function parseAnchors(pem: string): Anchor[] {
   return pemCertificates(pem).map((text) => {
     const { subject, fingerprint256, publicKey, validTo } = new X509Certificate(text);
     return {
@@ -29,6 +29,16 @@ export function readAnchors(pem: string): Anchor[] {
       expiresAt: Date.parse(validTo),
     };
   });
+}
+
+/** Nearly every pod holds the same text, and parsing it costs more than all the rules. */
+const parsedAnchors = new Map<string, Anchor[]>();
+const MOST_CACHED = 500;
+
+export function readAnchors(pem: string): Anchor[] {
+  const anchors = parsedAnchors.get(pem) ?? parseAnchors(pem);
+  if (parsedAnchors.size < MOST_CACHED) parsedAnchors.set(pem, anchors);
+  return [...anchors];
 }
 
 /** The copy that was injected when the pod was made. Control plane pods read the ConfigMap instead, and have none. */
