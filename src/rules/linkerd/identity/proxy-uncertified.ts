@@ -1,10 +1,11 @@
+import { optional } from "../../../evidence/attempt.js";
 import { isReady, somePods } from "../../../mesh/kube/pods.js";
 import { shortName } from "../../../mesh/kube/refs.js";
 import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { issuerRef } from "../../../mesh/linkerd/certificates.js";
-import { componentRef } from "../../../mesh/linkerd/control-plane.js";
+import { componentRef, readyReplicas } from "../../../mesh/linkerd/control-plane.js";
 import { certificateTimes } from "../../../mesh/linkerd/counters.js";
-import { persistently } from "../../../mesh/linkerd/held.js";
+import { persistently, type Reading, readProxies } from "../../../mesh/linkerd/held.js";
 import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
 import { defineRule } from "../../rule.js";
 import { proxyGroups } from "../subjects.js";
@@ -28,10 +29,15 @@ export const proxyUncertified = defineRule({
   },
   subjects: proxyGroups,
   check({ install, owner, pods, podCount }, evidence) {
-    const overdue = pods.filter(
-      (pod) => !isReady(pod) && evidence.now - Date.parse(pod.metadata.creationTimestamp) > GRACE_MS,
-    );
-    const waiting = persistently(overdue, ({ metrics }) => !certificateTimes(metrics), evidence).map(({ pod }) => pod);
+    const unready = pods.filter((pod) => !isReady(pod));
+    const overdue = unready.filter(({ metadata }) => evidence.now - Date.parse(metadata.creationTimestamp) > GRACE_MS);
+    const isWaiting = ({ metrics }: Reading): boolean => !certificateTimes(metrics);
+    // With no identity replica to ask, waiting longer cannot help.
+    const isHopeless = optional(() => readyReplicas(install, "identity", evidence))?.length === 0;
+    const readings = isHopeless
+      ? readProxies(unready, evidence).filter(isWaiting)
+      : persistently(overdue, isWaiting, evidence);
+    const waiting = readings.map(({ pod }) => pod);
     const [pod] = waiting;
     if (!pod) return [];
     return [
@@ -41,7 +47,7 @@ export const proxyUncertified = defineRule({
         effect: pods.some(isReady) ? "later" : "fails",
         seenAs: SEEN_AS.noEndpoints,
         message: `The proxy in ${somePods(waiting, podCount)} of ${shortName(owner)} has no certificate, so the pod cannot become ready.`,
-        evidence: [fromProxies(waiting, "has never been certified, in two samples")],
+        evidence: [fromProxies(waiting, "has never been certified")],
         help: "Its log says why the identity service does not certify it.",
         kubectl: ["logs", pod.metadata.name, "-c", PROXY_CONTAINER, "--tail=50"],
       },
