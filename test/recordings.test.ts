@@ -1,0 +1,98 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { Ajv } from "ajv";
+import { describe, expect, test } from "vitest";
+import { examine, toReport } from "../src/diagnosis/diagnose.js";
+import { STRICT } from "../src/diagnosis/leniency.js";
+import { Evidence } from "../src/evidence/evidence.js";
+import { gap } from "../src/evidence/observation.js";
+import { parseRecording } from "../src/evidence/recording.js";
+import { EXIT } from "../src/support/errors.js";
+import { verdictProblems } from "./live/judge.js";
+
+const DIRECTORY = new URL("recordings/linkerd/", import.meta.url);
+const read = (file: string) => readFileSync(new URL(file, DIRECTORY), "utf8");
+const fitsSchema = new Ajv({ validateFormats: false }).compile(JSON.parse(read("../../../schema/report.schema.json")));
+
+const RUNS = readdirSync(DIRECTORY)
+  .filter((file) => file.endsWith(".case.json"))
+  .flatMap((file) => {
+    const scenario = JSON.parse(read(file));
+    return Object.entries(scenario.variants).map(([variant, { expect: expectation }], turn) => ({
+      turn,
+      name: file.replace("case.json", variant),
+      scenario,
+      expectation,
+    }));
+  });
+
+/** Observations that a healthy verdict may do without. */
+const CORROBORATION = [
+  // Each pod's own copy of the anchors stands in.
+  /^get configmaps \S+\/linkerd-identity-trust-roots$/,
+  // Where no such workload is named, these only word a pod's owner.
+  /^list (deployments|statefulsets|daemonsets)\.apps /,
+];
+const GAPS = ["timeout", "unreachable", "undecodable"] as const;
+
+function load(name: string) {
+  const recording = parseRecording(read(`${name}.json`), name);
+  // Unpacked once, since the gap tests replay each recording many times.
+  for (const [key, entry] of recording.entries) {
+    const observation = entry.read();
+    recording.entries.set(key, { ...entry, read: () => observation });
+  }
+  return recording;
+}
+
+/** The report, and the keys that it read. The rest of a recording was only prefetched. */
+function replay(recording) {
+  const keys = new Set<string>();
+  const entries = {
+    get(key: string) {
+      keys.add(key);
+      return recording.entries.get(key);
+    },
+  };
+  const { question, capturedAt, context } = recording;
+  const examination = examine(question, new Evidence({ capturedAt, entries }));
+  return { report: toReport(examination, { type: "recording", capturedAt, context }, STRICT), keys: [...keys] };
+}
+
+test("there are recordings of healthy and of failing calls", () => {
+  expect(RUNS.map(({ expectation }) => expectation)).toEqual(expect.arrayContaining(["healthy", "error"]));
+});
+
+describe.each(RUNS)("$name", ({ name, scenario, expectation, turn }) => {
+  test(`is judged as expected (${expectation}), in a report that fits the schema`, () => {
+    const { report } = replay(load(name));
+    const stdout = JSON.stringify(report);
+    expect(verdictProblems(scenario, expectation, { stdout, stderr: "", exitCode: EXIT[report.verdict] })).toEqual([]);
+    expect(report.unknowns.filter(({ what }) => what.startsWith("bug"))).toEqual([]);
+    expect(fitsSchema(JSON.parse(stdout)) ? [] : fitsSchema.errors).toEqual([]);
+  });
+
+  test("holds all that the rules read", () => {
+    const recording = load(name);
+    expect(replay(recording).keys.filter((key) => !recording.entries.has(key))).toEqual([]);
+  });
+
+  if (expectation !== "healthy") return;
+
+  test("gives no finding, and is not healthy, with any one observation lost", { timeout: 60_000 }, () => {
+    const recording = load(name);
+    const answered = replay(recording).keys.filter((key) => recording.entries.get(key)?.read().ok);
+    const problems = answered.toSorted().flatMap((key, index) => {
+      // One kind of gap for each key keeps this quick. The kinds rotate, so every sort of query meets all three.
+      const kind = GAPS[(index + turn) % GAPS.length];
+      const lost = { elapsedMs: 0, read: () => gap(kind, "lost") };
+      const { report } = replay({ ...recording, entries: new Map(recording.entries).set(key, lost) });
+      const mayPass = CORROBORATION.some((pattern) => pattern.test(key));
+      return [
+        ...report.findings.map(({ rule }) => rule),
+        ...report.unknowns.map(({ what }) => what).filter((what) => what.startsWith("bug")),
+        ...(report.verdict === "healthy" && !mayPass ? ["healthy"] : []),
+      ].map((problem) => `${problem}: ${kind} on ${key}`);
+    });
+    expect(problems).toEqual([]);
+  });
+});
