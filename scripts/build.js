@@ -1,41 +1,74 @@
 // Bundles the command into dist/, so that an installed meshdx has no dependencies and starts fast.
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { build } from "esbuild";
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { build, transform } from "esbuild";
 
-// KubeConfig imports the whole generated API client, which meshdx never calls; it would double the start-up time.
-const withoutGeneratedClient = {
-  name: "without-generated-client",
+/** Modules that are imported at once and that most runs never use, with the names that are used of each. */
+const RARELY_NEEDED = {
+  re2js: ["RE2JS"],
+  "node:child_process": ["spawn", "spawnSync", "execSync"],
+  "openid-client": ["discovery", "refreshTokenGrant"],
+  "jsonpath-plus": ["JSONPath"],
+  "socks-proxy-agent": ["SocksProxyAgent"],
+  hpagent: ["HttpProxyAgent", "HttpsProxyAgent"],
+};
+
+const leanImports = {
+  name: "lean-imports",
   setup(bundler) {
-    bundler.onResolve({ filter: /^(\.\/gen\/index\.js|node-fetch)$/ }, ({ path, importer }) =>
-      /client-node.dist.config\.js$/.test(importer) ? { path, namespace: "unused" } : undefined,
-    );
+    bundler.onResolve({ filter: /^[a-z]|^\.\/gen\/index\.js$/ }, ({ path, importer, namespace }) => {
+      if (namespace !== "file") return undefined;
+      // The generated API client, which meshdx never calls, would double the start-up time.
+      if (importer.includes("client-node") && (path === "./gen/index.js" || path === "node-fetch"))
+        return { path, namespace: "unused" };
+      return Object.hasOwn(RARELY_NEEDED, path) ? { path, namespace: "on-demand" } : undefined;
+    });
     bundler.onLoad({ filter: /./, namespace: "unused" }, () => ({
       contents: "export let Headers, createConfiguration, ServerConfiguration;",
+    }));
+    bundler.onLoad({ filter: /./, namespace: "on-demand" }, ({ path }) => ({
+      contents: `module.exports = { ${RARELY_NEEDED[path].map((name) => `get ${name}() { return require("${path}").${name}; }`)} };`,
+      resolveDir: ".",
     }));
   },
 };
 
-rmSync("dist", { recursive: true, force: true });
-const { metafile } = await build({
+// Only ES modules can be split into chunks, and only scripts can be loaded from a cache, so each chunk is converted.
+const { metafile, outputFiles } = await build({
   entryPoints: ["src/cli.ts"],
   outdir: "dist",
+  write: false,
   bundle: true,
   splitting: true,
   format: "esm",
   platform: "node",
   target: "node20",
-  minify: true,
   metafile: true,
   external: ["bufferutil", "utf-8-validate"],
-  plugins: [withoutGeneratedClient],
-  banner: { js: 'import { createRequire as __r } from "node:module"; const require = __r(import.meta.url);' },
+  plugins: [leanImports],
   logLevel: "warning",
 });
+
+rmSync("dist", { recursive: true, force: true });
+mkdirSync("dist");
+for (const { path, text } of outputFiles) {
+  const { code } = await transform(text, {
+    format: "cjs",
+    target: "node20",
+    minify: true,
+    legalComments: "none",
+    supported: { "dynamic-import": false },
+    define: { "import.meta.dirname": "__dirname" },
+  });
+  writeFileSync(path, `(function (module, require, __dirname) {${code}})`);
+}
 
 for (const name of Object.keys(JSON.parse(readFileSync("src/commands/demo-incidents.json", "utf8")))) {
   if (existsSync(`test/recordings/linkerd/${name}.status.json`))
     cpSync(`test/recordings/linkerd/${name}.status.json`, `dist/demo/${name}.json`);
 }
+
+execFileSync(process.execPath, ["scripts/write-caches.cjs"], { stdio: ["ignore", "ignore", "inherit"] });
 
 const packages = new Set(
   Object.keys(metafile.inputs).flatMap((path) => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),

@@ -1,4 +1,4 @@
-import { fileURLToPath } from "node:url";
+import { dirname } from "node:path";
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { addJudgingCommands } from "./cli/judging.js";
@@ -31,7 +31,7 @@ const host: Host = {
   },
   interrupt: interrupt.signal,
   startedAt: performance.timeOrigin,
-  root: fileURLToPath(new URL("..", import.meta.url)),
+  root: dirname(import.meta.dirname),
 };
 
 function complain(error: unknown): number {
@@ -92,11 +92,15 @@ const program = new Command("meshdx")
 addJudgingCommands(program, run);
 addLinkerdCommands(program, run);
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  exitCode = complain(error);
+async function main(): Promise<void> {
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    exitCode = complain(error);
+  }
+  // Exiting outright means that a stuck DNS lookup cannot hold the process past its deadline.
+  await Promise.all([written(stdout, ""), written(stderr, "")]);
+  process.exit(outputLost ? EXIT.usage : exitCode);
 }
-// Exiting outright means that a stuck DNS lookup cannot hold the process past its deadline.
-await Promise.all([written(stdout, ""), written(stderr, "")]);
-process.exit(outputLost ? EXIT.usage : exitCode);
+
+void main();

@@ -1,4 +1,3 @@
-import { isIP } from "node:net";
 import { optional } from "../evidence/attempt.js";
 import type { Service } from "../evidence/kube-objects.js";
 import type { Asker } from "../evidence/linkerd/apis.js";
@@ -18,7 +17,7 @@ import { askerOf, type Call, type Caller } from "../mesh/linkerd/call.js";
 import { anyCaller, callersOf } from "../mesh/linkerd/callers.js";
 import type { Install } from "../mesh/linkerd/install.js";
 import { chosenPorts } from "../mesh/linkerd/plan.js";
-import { hostPort } from "../support/ip.js";
+import { hostPort, isIP } from "../support/ip.js";
 import { suggestion } from "../support/nearest.js";
 import { listOf } from "../support/text.js";
 import type { AuthorityTarget } from "./inquiry.js";

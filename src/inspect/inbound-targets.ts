@@ -5,18 +5,11 @@ import { portNumbers, samplePods, tcpPorts } from "../mesh/kube/pods.js";
 import { fullName } from "../mesh/kube/refs.js";
 import { findWorkload, workloadLabel } from "../mesh/kube/workloads.js";
 import { peerOf } from "../mesh/linkerd/control-plane.js";
-import { isConnectionOnly } from "../mesh/linkerd/gates.js";
+import { isConnectionOnly, isHintedOpaque } from "../mesh/linkerd/gates.js";
 import type { InboundPolicy } from "../mesh/linkerd/inbound.js";
 import { type Install, podIdentity } from "../mesh/linkerd/install.js";
 import { hopsOf, legsOf } from "../mesh/linkerd/legs.js";
-import {
-  isMeshed,
-  OPAQUE_PORTS,
-  PROXY_CONTAINER,
-  portListHas,
-  proxiesInbound,
-  proxiesOutbound,
-} from "../mesh/linkerd/proxy.js";
+import { isMeshed, PROXY_CONTAINER, proxiesInbound, proxiesOutbound } from "../mesh/linkerd/proxy.js";
 import { routingOf } from "../mesh/linkerd/routing.js";
 import { unique, uniqueBy } from "../support/collections.js";
 import { Unmodelled, UsageError } from "../support/errors.js";
@@ -59,7 +52,7 @@ function visitTo(pod: Pod, port: number, install: Install, setting: Setting): Vi
     const why = `${fullName(ref)} has no running pod to ask as`;
     throw new Unmodelled(`caller ${workloadLabel(ref)}`, why, "Start one, or name another caller with --from.");
   }
-  const isHinted = portListHas(pod.metadata.annotations[OPAQUE_PORTS] ?? install.opaquePorts, port);
+  const isHinted = isHintedOpaque({ install, pod, port });
   return { caller: workloadLabel(ref), clients, request, opaque: isHinted && clients.some(({ identity }) => identity) };
 }
 

@@ -1,11 +1,10 @@
 import { readFileSync } from "node:fs";
 import { Agent as HttpAgent, type OutgoingHttpHeaders, validateHeaderValue } from "node:http";
 import { Agent as HttpsAgent, type RequestOptions } from "node:https";
-import { isIP } from "node:net";
 import { createSecureContext } from "node:tls";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { messageOf, UsageError, UserFacingError } from "../support/errors.js";
-import { cidrContains } from "../support/ip.js";
+import { cidrContains, isIP } from "../support/ip.js";
 import { runCredentialPlugin } from "./exec-credential.js";
 import type { Environment, KubeContext, UserEntry } from "./kubeconfig.js";
 
@@ -24,7 +23,7 @@ const asHeader = (text: string): string => Buffer.from(text).toString("latin1");
 function proxyFromEnvironment(server: URL, env: Environment): string | undefined {
   const host = server.hostname.replace(/^\[|\]$/g, "");
   const bypasses = (entry: string): boolean => {
-    if (isIP(entry.split("/")[0] ?? "")) return isIP(host) !== 0 && cidrContains(entry, host);
+    if (isIP(entry.split("/")[0] ?? "")) return isIP(host) && cidrContains(entry, host);
     const domain = entry.replace(/^\*?\./, "");
     return entry === "*" || [host, server.host].some((name) => name === domain || name.endsWith(`.${domain}`));
   };

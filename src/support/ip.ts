@@ -1,4 +1,8 @@
-import { BlockList, isIPv6, SocketAddress } from "node:net";
+import { BlockList, isIPv4, isIPv6 as matchesIPv6, SocketAddress } from "node:net";
+
+/** Node's test is a regex that takes several milliseconds to compile, so it is kept for text that could pass. */
+export const isIPv6 = (text: string): boolean => /:.*:/.test(text) && matchesIPv6(text);
+export const isIP = (text: string): boolean => isIPv4(text) || isIPv6(text);
 
 const familyOf = (ip: string): "ipv4" | "ipv6" => (isIPv6(ip) ? "ipv6" : "ipv4");
 

@@ -1,7 +1,6 @@
-import { isIP } from "node:net";
 import type { Inquiry, ViewName, WorkloadTarget } from "../../inspect/inquiry.js";
 import { UsageError } from "../../support/errors.js";
-import { canonicalIp, splitHostPort } from "../../support/ip.js";
+import { canonicalIp, isIP, splitHostPort } from "../../support/ip.js";
 import { parseCall } from "../call-target.js";
 import type { Cluster, ClusterFlags } from "../cluster.js";
 import { checkNamespace, kindOf, parseService, parseWorkload, refuseMistypedKind } from "../names.js";

@@ -1,4 +1,3 @@
-import { isIP, isIPv6 } from "node:net";
 import {
   create,
   type DescMessage,
@@ -13,7 +12,7 @@ import { type CertifyResponse, Identity } from "../../../schema/generated/identi
 import { InboundServerPolicies, type Server } from "../../../schema/generated/inbound_pb.js";
 import type { IPAddressSchema } from "../../../schema/generated/net_pb.js";
 import { OutboundPolicies, type OutboundPolicy } from "../../../schema/generated/outbound_pb.js";
-import { hostPort, ipToBigInt } from "../../support/ip.js";
+import { hostPort, ipToBigInt, isIP, isIPv6 } from "../../support/ip.js";
 import { type Metrics, scrape } from "../metrics.js";
 import { type Peer, type PodPort, peerName, type Query, type StreamCapture, type StreamEnd } from "../query.js";
 import { redactFrame } from "./frame-redaction.js";

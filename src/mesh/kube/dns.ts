@@ -1,8 +1,8 @@
-import { isIP } from "node:net";
 import { optional, together } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
 import { ALL_NAMESPACES, get, list, NAMESPACES, PODS, SERVICES } from "../../evidence/kube-queries.js";
+import { isIP } from "../../support/ip.js";
 import { nearest } from "../../support/nearest.js";
 import { slicesOf } from "./endpoints.js";
 import { isLive, livePods } from "./pods.js";

@@ -1,9 +1,8 @@
-import { isIPv6 } from "node:net";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { EndpointSlice, Service, SliceEndpoint } from "../../evidence/kube-objects.js";
 import { ALL_NAMESPACES, get, list, NODES, SLICES } from "../../evidence/kube-queries.js";
 import { compareText, uniqueBy } from "../../support/collections.js";
-import { canonicalIp, hostPort } from "../../support/ip.js";
+import { canonicalIp, hostPort, isIPv6 } from "../../support/ip.js";
 import { findPod } from "./pods.js";
 
 export type Exclusion = "not-ready" | "terminating" | "port" | "hostname" | "family" | "node" | "zone" | "no-pod";

@@ -44,7 +44,9 @@ export function probePaths(pod: Pod, port: number): string[] {
 
 export function whyUnready({ status }: Pod): string {
   const waiting = status.containers.filter(({ ready, reason }) => !ready && reason !== "Completed");
-  const stuck = waiting.find(({ reason }) => reason && reason !== "PodInitializing") ?? waiting[0];
+  // A container in PodInitializing only waits for another.
+  const own = waiting.filter(({ reason }) => reason !== "PodInitializing");
+  const stuck = own.find(({ reason }) => reason) ?? own[0] ?? waiting[0];
   if (stuck)
     return stuck.reason
       ? `container ${stuck.name} is in ${stuck.reason}`

@@ -1,11 +1,10 @@
-import { isIP } from "node:net";
 import { type Attempt, attempt, mapTogether, optional, unwrap } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
 import type { CallTarget, Question, ServiceTarget, WorkloadName } from "../../evidence/question.js";
 import { uniqueBy } from "../../support/collections.js";
 import { Unmodelled, UsageError } from "../../support/errors.js";
-import { cidrContains, hostPort, splitHostPort } from "../../support/ip.js";
+import { cidrContains, hostPort, isIP, splitHostPort } from "../../support/ip.js";
 import { listOf } from "../../support/text.js";
 import { type Destination, resolveHost } from "../kube/dns.js";
 import { livePods, samplePods } from "../kube/pods.js";

@@ -1,13 +1,14 @@
 import { together } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
+import { Unmodelled } from "../../support/errors.js";
 import { withField } from "../kube/refs.js";
 import { authorityOf, servicePort } from "../kube/services.js";
 import type { Call } from "./call.js";
 import type { Filter } from "./filters.js";
 import { isAtLeast } from "./install.js";
 import { type Backend, type OutboundPolicy, type OutboundRoute, type OutboundRule, routeLabel } from "./outbound.js";
-import { declaredOutbound, type ServicePortView } from "./outbound-declared.js";
+import { declaredOutbound, fixedProtocol, type ServicePortView } from "./outbound-declared.js";
 import {
   DEFAULT_PROFILE,
   heldOverrides,
@@ -17,6 +18,7 @@ import {
   routeMatches,
 } from "./profile.js";
 import { profilesFor, type Translation, translateProfile } from "./profile-declared.js";
+import { OPAQUE_PORTS, portListHas } from "./proxy.js";
 import { selectByHost, selectRule } from "./request-match.js";
 import { declaredOrServed, type Served, servedOutbound, servedProfile } from "./served.js";
 
@@ -101,8 +103,26 @@ function profileChoice({ request }: Call, profile: Profile, own: Backend, opaque
   return { label, profileRoute, filters: [], backends: overrides.length > 0 ? overrides : [own] };
 }
 
+/**
+ * A proxy is opaque if either API says so, and they read the Service differently: GetProfile ignores appProtocol and
+ * takes port names. It also forgets the annotation once a Service has had no subscriber, so the outcome varies.
+ */
+function refuseDisputedProtocol(view: ServicePortView): void {
+  const { service, port } = view;
+  const listed = service.metadata.annotations[OPAQUE_PORTS];
+  const byName = listed?.split(",").some((name) => name.trim() === servicePort(service, port)?.name);
+  if (!(byName || portListHas(listed, port)) || fixedProtocol(view)?.protocol === "opaque") return;
+  const why = `${OPAQUE_PORTS} lists it ${byName ? "by name" : "against its appProtocol"}, so the two control plane APIs disagree on whether it is opaque`;
+  throw new Unmodelled(
+    `protocol ${service.metadata.name}:${port}`,
+    why,
+    "List opaque ports by number, and give them no HTTP appProtocol.",
+  );
+}
+
 function throughProxy(call: Call, service: Service, own: Backend, evidence: Evidence): Routing {
   const { install, scope } = call;
+  refuseDisputedProtocol(portView(call, service));
   const streamedProfile = (replica: Pod): Served<Translation> => {
     const { value } = servedProfile(call, replica, evidence);
     return { value: value && { profile: value } };

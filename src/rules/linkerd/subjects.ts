@@ -1,7 +1,7 @@
 import { attempt, optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
-import { samplePods } from "../../mesh/kube/pods.js";
+import { isReady, samplePods } from "../../mesh/kube/pods.js";
 import { fullName, type ObjectRef } from "../../mesh/kube/refs.js";
 import { siblingCount, topOwner } from "../../mesh/kube/workloads.js";
 import { readyHopsOf } from "../../mesh/linkerd/answers.js";
@@ -94,6 +94,8 @@ export interface ProxyGroup extends Subject {
   role: "caller" | "server" | "target";
   /** The pods at the other end. */
   peers: Pod[];
+  /** Some pod is ready to do this end's work, if not of this workload then of another behind the same Service. */
+  isServing: boolean;
 }
 
 function groupsOf(
@@ -113,18 +115,28 @@ function groupsOf(
 const callerProxies = expand(calls, (call, evidence) => {
   const { scope, install, caller } = call;
   const peers = podsOf(optional(() => readyHopsOf(call, evidence)) ?? []);
-  return caller.proxied ? groupsOf(caller.pods, { scope, install, role: "caller", peers }, evidence) : [];
+  return caller.proxied
+    ? groupsOf(caller.pods, { scope, install, role: "caller", peers, isServing: caller.pods.some(isReady) }, evidence)
+    : [];
 });
 
 const serverProxies = expand(legs, (leg, evidence) => {
   const { hops } = hopsOf(leg, evidence);
   const { install, caller } = leg.call;
-  return groupsOf(podsOf(hops), { scope: leg.scope, install, role: "server", peers: caller.pods }, evidence);
+  return groupsOf(
+    podsOf(hops),
+    { scope: leg.scope, install, role: "server", peers: caller.pods, isServing: hops.some(({ ready }) => ready) },
+    evidence,
+  );
 });
 
 const targetProxies = expand(plans, ({ workload, install, maxPods }, evidence) => {
   const pods = workload?.pods ?? [];
-  return groupsOf(samplePods(pods, maxPods), { scope: "", install, role: "target", peers: [] }, evidence);
+  return groupsOf(
+    samplePods(pods, maxPods),
+    { scope: "", install, role: "target", peers: [], isServing: pods.some(isReady) },
+    evidence,
+  );
 });
 
 export const proxyGroups = anyOf(targetProxies, callerProxies, serverProxies);

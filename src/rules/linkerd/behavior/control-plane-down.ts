@@ -30,7 +30,7 @@ export const controlPlaneDown = defineRule({
         effect: "fails",
         seenAs: [...SEEN_AS.hangs, "500"],
         message:
-          "No destination replica is ready, so a proxy that is not already calling this destination cannot look it up, and the call hangs.",
+          "No destination replica is ready, so proxies get no updates, and a call to any destination that its proxy does not already hold hangs.",
         evidence: [fromKubernetes(pods[0] ? `pod ${pods[0].metadata.name}: ${whyUnready(pods[0])}` : "it has no pods")],
         help: "Bring it back before you restart any meshed pod.",
         kubectl: ["describe", workloadLabel(culprit)],

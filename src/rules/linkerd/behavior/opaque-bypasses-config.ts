@@ -1,6 +1,7 @@
 import { tcpServicePorts } from "../../../mesh/kube/services.js";
 import { allIntents } from "../../../mesh/linkerd/intent.js";
 import { fixedProtocol, type PortProtocol } from "../../../mesh/linkerd/outbound-declared.js";
+import { OPAQUE_PORTS } from "../../../mesh/linkerd/proxy.js";
 import { portView } from "../../../mesh/linkerd/routing.js";
 import { defineRule, only } from "../../rule.js";
 import { proxiedRoutings } from "../subjects.js";
@@ -35,7 +36,9 @@ export const opaqueBypassesConfig = defineRule({
         exposesFailure: true,
         message: `Port ${call.port} is opaque, so the proxy does not read HTTP and ${theCall(call)} goes without ${intentList(intents)}.`,
         evidence: [fromKubernetes(fixed.why)],
-        help: `Set the port's appProtocol to ${call.http2 ? "kubernetes.io/h2c" : "http"}, or take it out of the opaque ports.`,
+        help: fixed.source.field?.endsWith("appProtocol")
+          ? `Set it to ${call.http2 ? "kubernetes.io/h2c" : "http"}, or remove it.`
+          : `Set ${OPAQUE_PORTS} to a list without this port, on the Service and its pods.`,
       },
     ];
   },

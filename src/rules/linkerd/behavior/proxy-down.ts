@@ -1,4 +1,3 @@
-import { isReady } from "../../../mesh/kube/pods.js";
 import { readProxy } from "../../../mesh/linkerd/held.js";
 import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
 import { plural } from "../../../support/text.js";
@@ -21,14 +20,14 @@ export const proxyDown = defineRule({
     fix: "Read the last run's log. After OOMKilled, raise `config.linkerd.io/proxy-memory-limit`.",
   },
   subjects: eachProxy,
-  check({ pod, owner, role, pods }, evidence) {
+  check({ pod, owner, role, isServing }, evidence) {
     readProxy(pod, evidence);
     const { reason = "", restartCount = 0 } = pod.status.containers.find(({ name }) => name === PROXY_CONTAINER) ?? {};
     if (!/BackOff|Err|OOMKilled/.test(reason)) return [];
     return [
       {
         culprit: owner,
-        effect: role === "server" && pods.some(isReady) ? "later" : "fails",
+        effect: role === "server" && isServing ? "later" : "fails",
         seenAs: ["reset"],
         message: `The proxy of pod ${pod.metadata.name} is in ${reason}, so that pod can neither make nor take calls.`,
         evidence: [fromKubernetes(`container ${PROXY_CONTAINER} has had ${plural(restartCount, "restart")}`)],

@@ -24,11 +24,11 @@ export const proxyUncertified = defineRule({
   page: {
     title: "A proxy has never got a certificate",
     cause:
-      "The pod is over 15s old and its proxy is still waiting, so it cannot become ready. The identity service is down or unreachable, the issuer is not under the pod's anchors, or its token is refused. While other pods of the workload serve, this is a warning.",
+      "The proxy is still waiting, so the pod cannot become ready. A new pod gets 15s of grace, unless no identity replica is ready. The identity service is down or unreachable, the issuer is not under the pod's anchors, or its token is refused. While other pods serve, this is a warning.",
     fix: "Read the proxy's log for `Failed to obtain identity`.",
   },
   subjects: proxyGroups,
-  check({ install, owner, pods, podCount }, evidence) {
+  check({ install, owner, pods, podCount, isServing }, evidence) {
     const unready = pods.filter((pod) => !isReady(pod));
     const overdue = unready.filter(({ metadata }) => evidence.now - Date.parse(metadata.creationTimestamp) > GRACE_MS);
     const isWaiting = ({ metrics }: Reading): boolean => !certificateTimes(metrics);
@@ -44,7 +44,7 @@ export const proxyUncertified = defineRule({
       {
         culprit: owner,
         alternatives: [componentRef(install, "identity"), issuerRef(install)],
-        effect: pods.some(isReady) ? "later" : "fails",
+        effect: isServing ? "later" : "fails",
         seenAs: SEEN_AS.noEndpoints,
         message: `The proxy in ${somePods(waiting, podCount)} of ${shortName(owner)} has no certificate, so the pod cannot become ready.`,
         evidence: [fromProxies(waiting, "has never been certified")],

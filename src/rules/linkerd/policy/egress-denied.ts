@@ -1,4 +1,3 @@
-import { isIP } from "node:net";
 import type { Evidence } from "../../../evidence/evidence.js";
 import { list } from "../../../evidence/kube-queries.js";
 import type { EgressNetwork, RouteObject } from "../../../evidence/linkerd/objects.js";
@@ -8,7 +7,7 @@ import type { Call } from "../../../mesh/linkerd/call.js";
 import { selectByHost } from "../../../mesh/linkerd/request-match.js";
 import { isAttached, isLayer7, matchable, routesIn, wouldMatch } from "../../../mesh/linkerd/route-objects.js";
 import { Unmodelled } from "../../../support/errors.js";
-import { cidrContains } from "../../../support/ip.js";
+import { cidrContains, isIP } from "../../../support/ip.js";
 import { listOf } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
 import { calls } from "../subjects.js";
