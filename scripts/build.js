@@ -1,6 +1,7 @@
 // Bundles the command into dist/, so that an installed meshdx has no dependencies and starts fast.
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { build, transform } from "esbuild";
 
 /** Modules that are imported at once and that most runs never use, with the names that are used of each. */
@@ -13,23 +14,31 @@ const RARELY_NEEDED = {
   hpagent: ["HttpProxyAgent", "HttpsProxyAgent"],
 };
 
+/** A module that loads `path` only when one of its names is first read. */
+function onDemand(path, names) {
+  const getters = names.map((name) => `get ${name}() { return require(${JSON.stringify(path)}).${name}; }`);
+  return { contents: `module.exports = { ${getters} };`, resolveDir: "." };
+}
+
 const leanImports = {
   name: "lean-imports",
   setup(bundler) {
-    bundler.onResolve({ filter: /^[a-z]|^\.\/gen\/index\.js$/ }, ({ path, importer, namespace }) => {
-      if (namespace !== "file") return undefined;
+    bundler.onResolve({ filter: /./, namespace: "file" }, ({ path, importer }) => {
       // The generated API client, which meshdx never calls, would double the start-up time.
       if (importer.includes("client-node") && (path === "./gen/index.js" || path === "node-fetch"))
         return { path, namespace: "unused" };
-      return Object.hasOwn(RARELY_NEEDED, path) ? { path, namespace: "on-demand" } : undefined;
+      // Each protobuf file parses its descriptor when it loads.
+      if (path.includes("/schema/generated/"))
+        return { path: `./schema/generated/${basename(path, ".js")}.ts`, namespace: "protobuf" };
+      return Object.hasOwn(RARELY_NEEDED, path) ? { path, namespace: "rarely-needed" } : undefined;
     });
     bundler.onLoad({ filter: /./, namespace: "unused" }, () => ({
       contents: "export let Headers, createConfiguration, ServerConfiguration;",
     }));
-    bundler.onLoad({ filter: /./, namespace: "on-demand" }, ({ path }) => ({
-      contents: `module.exports = { ${RARELY_NEEDED[path].map((name) => `get ${name}() { return require("${path}").${name}; }`)} };`,
-      resolveDir: ".",
-    }));
+    bundler.onLoad({ filter: /./, namespace: "rarely-needed" }, ({ path }) => onDemand(path, RARELY_NEEDED[path]));
+    bundler.onLoad({ filter: /./, namespace: "protobuf" }, ({ path }) =>
+      onDemand(path, readFileSync(path, "utf8").match(/(?<=^export (const|enum) )\w+/gm)),
+    );
   },
 };
 
@@ -64,8 +73,7 @@ for (const { path, text } of outputFiles) {
 }
 
 for (const name of Object.keys(JSON.parse(readFileSync("src/commands/demo-incidents.json", "utf8")))) {
-  if (existsSync(`test/recordings/linkerd/${name}.status.json`))
-    cpSync(`test/recordings/linkerd/${name}.status.json`, `dist/demo/${name}.json`);
+  cpSync(`test/recordings/linkerd/${name}.status.json`, `dist/demo/${name}.json`);
 }
 
 execFileSync(process.execPath, ["scripts/write-caches.cjs"], { stdio: ["ignore", "ignore", "inherit"] });

@@ -3,7 +3,7 @@ import type { GrpcRequest, StreamCapture } from "../evidence/query.js";
 import type { GrpcChannel } from "./grpc-channel.js";
 
 /** A first state can come as a few frames in a row, such as a profile and then its opaque flag. */
-const LINGER_MS = 25;
+const LINGER_MS = 10;
 
 /** Reads a stream's present state: until it ends, a moment after its first frame, or `patienceMs` of silence. */
 export function captureStream(

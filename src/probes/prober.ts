@@ -11,6 +11,8 @@ const MOST_API_READS = 12;
 const MOST_POD_READS = 16;
 const BRIEF_SILENCE_MS = 300;
 
+const loadGrpc = (): Promise<typeof import("./grpc-channel.js")> => import("./grpc-channel.js");
+
 function limitTo(most: number): <T>(task: () => Promise<T>) => Promise<T> {
   let running = 0;
   const waiting: (() => void)[] = [];
@@ -44,7 +46,12 @@ export class Prober {
     const { patienceMs, signal } = this;
     switch (request.probe) {
       case "kube":
-        return this.#apiReads(async () => readFromApi(await this.kube(), request, signal));
+        return this.#apiReads(async () => {
+          const connection = await this.kube();
+          // gRPC is nearly always next, so it loads while the API server works on the first questions.
+          setImmediate(loadGrpc);
+          return readFromApi(connection, request, signal);
+        });
       case "http":
         return this.#podReads(async () =>
           readFromPod(await this.kube(), request.peer, request.path, patienceMs, signal),
@@ -66,8 +73,7 @@ export class Prober {
     const key = `${peerName(peer)} ${sample}`;
     const limits = { patienceMs: this.patienceMs, signal: this.signal };
     const channel =
-      this.#channels.get(key) ??
-      import("./grpc-channel.js").then(({ GrpcChannel }) => GrpcChannel.open(peer, this.kube, limits));
+      this.#channels.get(key) ?? loadGrpc().then(({ GrpcChannel }) => GrpcChannel.open(peer, this.kube, limits));
     this.#channels.set(key, channel);
     return channel;
   }
