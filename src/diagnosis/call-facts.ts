@@ -1,6 +1,5 @@
 import type { Status } from "../evidence/question.js";
 import { fullName } from "../mesh/kube/refs.js";
-import { isFailure, statusName } from "../mesh/linkerd/answers.js";
 import { describeRetry, describeTimeouts, type OutboundRule } from "../mesh/linkerd/outbound.js";
 import {
   budgetFlaw,
@@ -11,6 +10,7 @@ import {
   responseClassOf,
 } from "../mesh/linkerd/profile.js";
 import type { Routing } from "../mesh/linkerd/routing.js";
+import { isFailure, statusName } from "../mesh/linkerd/statuses.js";
 import { formatDuration } from "../support/duration.js";
 import type { GrpcCode } from "../support/grpc-codes.js";
 import { capitalize, listOf } from "../support/text.js";

@@ -1,7 +1,7 @@
 import type { Question, Target } from "../evidence/question.js";
 import { workloadLabel } from "../mesh/kube/workloads.js";
-import { statusName } from "../mesh/linkerd/answers.js";
 import type { Plan } from "../mesh/linkerd/plan.js";
+import { statusName } from "../mesh/linkerd/statuses.js";
 import { hostPort } from "../support/ip.js";
 
 function describeTarget(target: Target): string {

@@ -1,6 +1,6 @@
 import type { Question } from "../evidence/question.js";
 import { fullName, type ObjectRef } from "../mesh/kube/refs.js";
-import { isFailure, statusName } from "../mesh/linkerd/answers.js";
+import { isFailure, statusName } from "../mesh/linkerd/statuses.js";
 import { type Draft, EFFECTS, type RuleInfo, STAGES } from "../rules/rule.js";
 import { compareRanks, compareText, groupBy, unique, uniqueBy } from "../support/collections.js";
 import { shellCommand } from "../support/text.js";

@@ -15,8 +15,8 @@ import {
 } from "../mesh/kube/services.js";
 import { askerOf, type Call, type Caller } from "../mesh/linkerd/call.js";
 import { anyCaller, callersOf } from "../mesh/linkerd/callers.js";
+import { chosenPorts } from "../mesh/linkerd/dials.js";
 import type { Install } from "../mesh/linkerd/install.js";
-import { chosenPorts } from "../mesh/linkerd/plan.js";
 import { hostPort, isIP } from "../support/ip.js";
 import { suggestion } from "../support/nearest.js";
 import { listOf } from "../support/text.js";

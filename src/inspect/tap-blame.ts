@@ -1,5 +1,5 @@
 import type { Status } from "../evidence/question.js";
-import { CONNECT_FAILURES, isFailure, statusName } from "../mesh/linkerd/answers.js";
+import { CONNECT_FAILURES, isFailure, statusName } from "../mesh/linkerd/statuses.js";
 import { type Exchange, headerOf } from "../mesh/linkerd/tap-exchanges.js";
 import type { Axis } from "../rules/rule.js";
 

@@ -3,10 +3,11 @@ import type { Pod } from "../evidence/kube-objects.js";
 import type { LabelFilter, Metrics } from "../evidence/metrics.js";
 import type { Status } from "../evidence/question.js";
 import { findPod } from "../mesh/kube/pods.js";
-import { CONNECT_FAILURES, deliveryFailuresOf, SEEN_AS, statusFilter, statusName } from "../mesh/linkerd/answers.js";
+import { deliveryFailuresOf } from "../mesh/linkerd/answers.js";
 import { both, inbound } from "../mesh/linkerd/counters.js";
 import { type Counter, readProxy } from "../mesh/linkerd/held.js";
 import { logsFailures } from "../mesh/linkerd/proxy.js";
+import { CONNECT_FAILURES, SEEN_AS, statusFilter, statusName } from "../mesh/linkerd/statuses.js";
 import { rise, type TapSamples } from "../mesh/linkerd/tap-counters.js";
 import { type Blame, byApplication, byProxy, undetermined } from "./tap-blame.js";
 

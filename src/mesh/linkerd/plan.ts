@@ -1,30 +1,20 @@
-import { type Attempt, attempt, mapTogether, optional, unwrap } from "../../evidence/attempt.js";
-import { derived, type Evidence } from "../../evidence/evidence.js";
-import type { Pod, Service } from "../../evidence/kube-objects.js";
-import type { CallTarget, Question, ServiceTarget, WorkloadName } from "../../evidence/question.js";
+import { type Attempt, attempt, mapTogether, optional } from "../../evidence/attempt.js";
+import { derived } from "../../evidence/evidence.js";
+import type { Pod } from "../../evidence/kube-objects.js";
+import type { Question, ServiceTarget, WorkloadName } from "../../evidence/question.js";
 import { uniqueBy } from "../../support/collections.js";
-import { Unmodelled, UsageError } from "../../support/errors.js";
-import { cidrContains, hostPort, isIP, splitHostPort } from "../../support/ip.js";
-import { listOf } from "../../support/text.js";
-import { type Destination, resolveHost } from "../kube/dns.js";
+import { Unmodelled } from "../../support/errors.js";
 import { livePods, samplePods } from "../kube/pods.js";
-import {
-  findService,
-  fqdnOf,
-  parseAuthority,
-  selectedPods,
-  serviceSelects,
-  servicesIn,
-  tcpServicePorts,
-} from "../kube/services.js";
+import { findService, selectedPods, serviceSelects, servicesIn, tcpServicePorts } from "../kube/services.js";
 import { findWorkload, workloadLabel } from "../kube/workloads.js";
 import type { Call } from "./call.js";
 import { anyCaller, type CallingWorkload, callersOf, onlyPossibleCaller } from "./callers.js";
 import { calledServices } from "./counters.js";
+import { chosenPorts, type Dial, namedDial, type Setting, serviceDial } from "./dials.js";
 import { readProxies } from "./held.js";
 import { type Install, installOf, USUAL_NAMESPACE } from "./install.js";
 import { prefetchControlPlane, prefetchNamespace } from "./prefetch.js";
-import { isIngressMode, isMeshed } from "./proxy.js";
+import { isMeshed } from "./proxy.js";
 
 /** The calls that a question stands for. One that lacks evidence does not hold up the others. */
 export interface Plan {
@@ -36,17 +26,6 @@ export interface Plan {
   /** Set when no --from was given. */
   assumedCaller?: string;
 }
-
-type Dial = Pick<Call, "origin" | "label" | "host" | "port" | "destination"> &
-  Partial<Pick<Call, "protocol" | "http2" | "request" | "byName">>;
-
-interface Setting {
-  question: Question;
-  install: Install;
-  evidence: Evidence;
-}
-
-const OVERRIDE_HEADER = "l5d-dst-override";
 
 function refuseIstio(question: Question, pods: readonly Pod[]): void {
   const isIstio = ({ spec, metadata }: Pod): boolean =>
@@ -79,62 +58,6 @@ function callsOn(dial: Dial, from: CallingWorkload | undefined, { question, inst
     status,
     maxPods,
   }));
-}
-
-function destinationOf(host: string, byName: boolean, { question, install, evidence }: Setting): Destination {
-  const outside: Destination = { type: "outside", host };
-  // An ingress-mode proxy passes the name to the control plane as it is, with no DNS search path.
-  if (byName && !parseAuthority(host.replace(/\.$/, ""), install.clusterDomain)) return outside;
-  const resolved = attempt(() => resolveHost(host, question.namespace, install.clusterDomain, evidence));
-  // Ruling out every namespace takes rights that most users lack, and a plainly public host does not need them.
-  const isPublic = isIP(host)
-    ? !install.clusterNetworks.some((cidr) => cidrContains(cidr, host))
-    : /\.(com|net|org|io|gov|edu)$/.test(host);
-  return !resolved.ok && isPublic ? outside : unwrap(resolved);
-}
-
-function namedDial(target: CallTarget, from: CallingWorkload | undefined, setting: Setting): Dial {
-  const { protocol, scheme, method, path, query, headers } = target;
-  const header = (wanted: string): string | undefined => headers.find(([name]) => name === wanted)?.[1];
-  // An ingress-mode proxy goes where this header says, whatever was dialled. A sidecar ignores it.
-  const override = protocol !== "tcp" && from?.pods.some(isIngressMode) ? header(OVERRIDE_HEADER) : undefined;
-  const { host, port = 80 } = override ? splitHostPort(override) : target;
-  if (Number.isNaN(port))
-    throw new UsageError(`The ${OVERRIDE_HEADER} header is not HOST[:PORT].`, "Pass it as the ingress sends it.");
-  const requestHost = splitHostPort(header("host") ?? target.host).host;
-  return {
-    origin: "named",
-    label: hostPort(host, port),
-    host,
-    port,
-    destination: destinationOf(host, override !== undefined, setting),
-    protocol,
-    http2: protocol === "grpc" || scheme === "h2c",
-    request: protocol === "tcp" ? undefined : { method, host: requestHost, path, query, headers },
-    byName: override !== undefined,
-  };
-}
-
-function serviceDial(
-  origin: Call["origin"],
-  target: ServiceTarget & { port: number },
-  { install, evidence }: Setting,
-): Dial {
-  const host = fqdnOf(target, install.clusterDomain);
-  const destination: Destination = resolveHost(host, target.namespace, install.clusterDomain, evidence);
-  return { origin, label: `${target.name}.${target.namespace}:${target.port}`, host, port: target.port, destination };
-}
-
-export function chosenPorts(service: Service | undefined, wanted: ServiceTarget["port"]): number[] {
-  if (typeof wanted === "number") return [wanted];
-  const ports = service ? tcpServicePorts(service) : [];
-  const chosen = ports.filter(({ name }) => wanted === undefined || name === wanted).map(({ port }) => port);
-  if (chosen.length > 0 || !service) return service ? chosen : [80];
-  const known = ports.map(({ name, port }) => (name ? `${name} (${port})` : `${port}`));
-  throw new UsageError(
-    `Service ${service.metadata.name} has no TCP port${wanted ? ` named ${wanted}` : "s"}.`,
-    known.length > 0 ? `It has ${listOf(known)}.` : `Name one by its number, as in svc/${service.metadata.name}:80.`,
-  );
 }
 
 function surveyCalls(target: ServiceTarget, from: CallingWorkload | undefined, setting: Setting): Attempt<Call[]>[] {

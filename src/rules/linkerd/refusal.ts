@@ -1,12 +1,12 @@
 import { optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { somePods } from "../../mesh/kube/pods.js";
-import { SEEN_AS } from "../../mesh/linkerd/answers.js";
 import { fromCaller, inbound } from "../../mesh/linkerd/counters.js";
 import { dependsOnCaller, type Gate, worstDecision } from "../../mesh/linkerd/gates.js";
 import { growth, total } from "../../mesh/linkerd/held.js";
 import { policyLabel } from "../../mesh/linkerd/inbound.js";
 import { firstServed, servedInbound } from "../../mesh/linkerd/served.js";
+import { SEEN_AS } from "../../mesh/linkerd/statuses.js";
 import { plural } from "../../support/text.js";
 import { type Draft, only } from "../rule.js";
 import { gates } from "./subjects.js";

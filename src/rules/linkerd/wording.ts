@@ -3,12 +3,12 @@ import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { namesOf, type ObjectRef } from "../../mesh/kube/refs.js";
 import { workloadLabel } from "../../mesh/kube/workloads.js";
-import { SEEN_AS } from "../../mesh/linkerd/answers.js";
 import type { Call } from "../../mesh/linkerd/call.js";
 import { emptinessOf } from "../../mesh/linkerd/emptiness.js";
 import type { Intent } from "../../mesh/linkerd/intent.js";
 import { type Leg, legsOf, targetOf, usableAddresses } from "../../mesh/linkerd/legs.js";
 import { describeRequest } from "../../mesh/linkerd/request-match.js";
+import { SEEN_AS } from "../../mesh/linkerd/statuses.js";
 import { listOf, percent } from "../../support/text.js";
 import type { Draft, EvidenceLine } from "../rule.js";
 

@@ -1,8 +1,8 @@
 import { optional } from "../../../evidence/attempt.js";
 import { namesOf, shortName } from "../../../mesh/kube/refs.js";
 import { servicesIn } from "../../../mesh/kube/services.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { targetOf } from "../../../mesh/linkerd/legs.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { suggestion } from "../../../support/nearest.js";
 import { percent } from "../../../support/text.js";
 import { defineRule } from "../../rule.js";

@@ -1,8 +1,8 @@
 import { topOwner } from "../../../mesh/kube/workloads.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { servedEndpoints } from "../../../mesh/linkerd/drift.js";
 import { targetOf } from "../../../mesh/linkerd/legs.js";
 import { describeEnd } from "../../../mesh/linkerd/served.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import type { GrpcCode } from "../../../support/grpc-codes.js";
 import { defineRule } from "../../rule.js";
 import { discoveredLegs, onEachReplica } from "../subjects.js";

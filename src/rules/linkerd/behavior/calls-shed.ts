@@ -1,9 +1,9 @@
 import { somePods } from "../../../mesh/kube/pods.js";
 import { refOf } from "../../../mesh/kube/refs.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { outbound } from "../../../mesh/linkerd/counters.js";
 import { growth } from "../../../mesh/linkerd/held.js";
 import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
 import { proxiedRoutings } from "../subjects.js";
 import { fromProxies } from "../wording.js";

@@ -1,7 +1,7 @@
 import { isReady, whyUnready } from "../../../mesh/kube/pods.js";
 import { workloadLabel } from "../../../mesh/kube/workloads.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { componentPods, componentRef } from "../../../mesh/linkerd/control-plane.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
 import { meshes } from "../subjects.js";
 import { fromKubernetes } from "../wording.js";

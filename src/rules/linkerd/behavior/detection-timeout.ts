@@ -1,7 +1,7 @@
 import type { Evidence } from "../../../evidence/evidence.js";
 import { annotationField, refOf } from "../../../mesh/kube/refs.js";
 import { annotationSource } from "../../../mesh/kube/workloads.js";
-import { readyHopsOf, sawOneOf } from "../../../mesh/linkerd/answers.js";
+import { readyHopsOf } from "../../../mesh/linkerd/answers.js";
 import { inbound, outbound } from "../../../mesh/linkerd/counters.js";
 import { isHintedOpaque } from "../../../mesh/linkerd/gates.js";
 import { type Tally, total } from "../../../mesh/linkerd/held.js";
@@ -9,6 +9,7 @@ import { readsHttp } from "../../../mesh/linkerd/inbound.js";
 import { declaredInbound, type PodPortView } from "../../../mesh/linkerd/inbound-declared.js";
 import { podsOf } from "../../../mesh/linkerd/legs.js";
 import { OPAQUE_PORTS } from "../../../mesh/linkerd/proxy.js";
+import { sawOneOf } from "../../../mesh/linkerd/statuses.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
 import { routings } from "../subjects.js";

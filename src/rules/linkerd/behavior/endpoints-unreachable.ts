@@ -1,10 +1,10 @@
 import { somePods } from "../../../mesh/kube/pods.js";
 import { refOf } from "../../../mesh/kube/refs.js";
 import { findService } from "../../../mesh/kube/services.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { stuckBalancers } from "../../../mesh/linkerd/balancers.js";
 import { usableAddresses } from "../../../mesh/linkerd/legs.js";
 import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
 import { discoveredLegs } from "../subjects.js";

@@ -1,7 +1,7 @@
 import { refOf, withField } from "../../../mesh/kube/refs.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { routeLabel } from "../../../mesh/linkerd/outbound.js";
 import { closestFirst, describeMatches } from "../../../mesh/linkerd/request-match.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { listOf } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
 import { proxiedRoutings } from "../subjects.js";

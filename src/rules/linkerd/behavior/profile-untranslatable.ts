@@ -1,8 +1,8 @@
 import { optional } from "../../../evidence/attempt.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
 import { refOf } from "../../../mesh/kube/refs.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { firstServed, type Served, servedProfile } from "../../../mesh/linkerd/served.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
 import { proxiedRoutings } from "../subjects.js";
 import { present } from "../wording.js";

@@ -1,8 +1,8 @@
 import { isReady, somePods } from "../../../mesh/kube/pods.js";
 import { shortName } from "../../../mesh/kube/refs.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { cutOffPods } from "../../../mesh/linkerd/balancers.js";
 import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
 import { proxyGroups } from "../subjects.js";
 import { fromProxies } from "../wording.js";

@@ -1,6 +1,5 @@
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import type { Call } from "../../../mesh/linkerd/call.js";
 import {
   endpointDifferences,
@@ -10,6 +9,7 @@ import {
   podProfileDifferences,
   profileDifferences,
 } from "../../../mesh/linkerd/drift.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { anyOf, defineRule, expand, type Subject } from "../../rule.js";
 import { staleReplica } from "../stale-replica.js";
 import { legs, onEachReplica, proxiedRoutings } from "../subjects.js";

@@ -1,8 +1,8 @@
 import { controllerLiveness } from "../../../evidence/linkerd/apis.js";
 import { refOf } from "../../../mesh/kube/refs.js";
 import { topOwner } from "../../../mesh/kube/workloads.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { provenSilence } from "../../../mesh/linkerd/silence.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule, expand } from "../../rule.js";
 import { meshes, onEachReplica } from "../subjects.js";
 import { fromProxies } from "../wording.js";

@@ -1,10 +1,11 @@
 import { type ObjectRef, withField } from "../../../mesh/kube/refs.js";
 import { topOwner } from "../../../mesh/kube/workloads.js";
-import { happening, readyHopsOf, SEEN_AS } from "../../../mesh/linkerd/answers.js";
+import { happening, readyHopsOf } from "../../../mesh/linkerd/answers.js";
 import { outbound } from "../../../mesh/linkerd/counters.js";
 import type { Counter } from "../../../mesh/linkerd/held.js";
 import { describeTimeouts } from "../../../mesh/linkerd/outbound.js";
 import type { Routing } from "../../../mesh/linkerd/routing.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { formatDuration } from "../../../support/duration.js";
 import { defineRule, only } from "../../rule.js";
 import { proxiedRoutings } from "../subjects.js";

@@ -1,5 +1,4 @@
 import { optional } from "../../../evidence/attempt.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import {
   type Anchor,
   describeAnchors,
@@ -7,6 +6,7 @@ import {
   podAnchors,
   trustRootsRef,
 } from "../../../mesh/linkerd/certificates.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { uniqueBy } from "../../../support/collections.js";
 import { DAY_MS, formatRelative } from "../../../support/duration.js";
 import { defineRule } from "../../rule.js";

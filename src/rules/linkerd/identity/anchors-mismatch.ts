@@ -2,7 +2,6 @@ import { optional } from "../../../evidence/attempt.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
 import { somePods } from "../../../mesh/kube/pods.js";
 import { oldestFirst, shortName } from "../../../mesh/kube/refs.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { cutOffPods } from "../../../mesh/linkerd/balancers.js";
 import {
   type Anchor,
@@ -12,6 +11,7 @@ import {
   shareAnAnchor,
   trustRootsRef,
 } from "../../../mesh/linkerd/certificates.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
 import { proxyGroups } from "../subjects.js";
 import { fromKubernetes, fromProxies, present, restart } from "../wording.js";

@@ -1,6 +1,6 @@
 import { topOwner } from "../../../mesh/kube/workloads.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { issuerLifetimes, issuerRef } from "../../../mesh/linkerd/certificates.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { DAY_MS, formatRelative, HOUR_MS } from "../../../support/duration.js";
 import { defineRule } from "../../rule.js";
 import { meshes } from "../subjects.js";

@@ -1,10 +1,10 @@
 import { somePods } from "../../../mesh/kube/pods.js";
 import { shortName } from "../../../mesh/kube/refs.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { issuerRef } from "../../../mesh/linkerd/certificates.js";
 import { componentRef } from "../../../mesh/linkerd/control-plane.js";
 import { certificateTimes } from "../../../mesh/linkerd/counters.js";
 import { readProxies } from "../../../mesh/linkerd/held.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { formatRelative } from "../../../support/duration.js";
 import { defineRule } from "../../rule.js";
 import { proxyGroups } from "../subjects.js";

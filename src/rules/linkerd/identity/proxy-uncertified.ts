@@ -1,12 +1,12 @@
 import { optional } from "../../../evidence/attempt.js";
 import { isReady, somePods } from "../../../mesh/kube/pods.js";
 import { shortName } from "../../../mesh/kube/refs.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { issuerRef } from "../../../mesh/linkerd/certificates.js";
 import { componentRef, readyReplicas } from "../../../mesh/linkerd/control-plane.js";
 import { certificateTimes } from "../../../mesh/linkerd/counters.js";
 import { persistently, type Reading, readProxies } from "../../../mesh/linkerd/held.js";
 import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
 import { proxyGroups } from "../subjects.js";
 import { fromProxies } from "../wording.js";

@@ -1,7 +1,7 @@
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { inboundDifferences, lasting } from "../../../mesh/linkerd/drift.js";
 import { worstDecision } from "../../../mesh/linkerd/gates.js";
 import { servedInbound } from "../../../mesh/linkerd/served.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
 import { staleReplica } from "../stale-replica.js";
 import { gates, onEachReplica } from "../subjects.js";

@@ -2,7 +2,6 @@ import type { Evidence } from "../../../evidence/evidence.js";
 import { portNumbers, somePods } from "../../../mesh/kube/pods.js";
 import { shortName } from "../../../mesh/kube/refs.js";
 import { topOwner } from "../../../mesh/kube/workloads.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { both, inbound } from "../../../mesh/linkerd/counters.js";
 import { type Counter, total } from "../../../mesh/linkerd/held.js";
 import {
@@ -15,6 +14,7 @@ import {
 } from "../../../mesh/linkerd/inbound.js";
 import { declaredInbound, type PodPortView } from "../../../mesh/linkerd/inbound-declared.js";
 import { proxiesInbound } from "../../../mesh/linkerd/proxy.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { capitalize, plural } from "../../../support/text.js";
 import { defineRule } from "../../rule.js";
 import { REFUSAL_SYMPTOMS } from "../refusal.js";

@@ -1,9 +1,9 @@
 import { somePods } from "../../../mesh/kube/pods.js";
 import { topOwner } from "../../../mesh/kube/workloads.js";
-import { SEEN_AS } from "../../../mesh/linkerd/answers.js";
 import { fromCaller, inbound } from "../../../mesh/linkerd/counters.js";
 import { growth } from "../../../mesh/linkerd/held.js";
 import { authorizationLabel } from "../../../mesh/linkerd/inbound.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule, only } from "../../rule.js";
 import { gates } from "../subjects.js";
 import { fromProxies, restart } from "../wording.js";

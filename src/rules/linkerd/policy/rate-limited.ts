@@ -1,8 +1,9 @@
 import { withField } from "../../../mesh/kube/refs.js";
-import { happening, SEEN_AS } from "../../../mesh/linkerd/answers.js";
+import { happening } from "../../../mesh/linkerd/answers.js";
 import { both, fromCaller, inbound } from "../../../mesh/linkerd/counters.js";
 import { growth, total } from "../../../mesh/linkerd/held.js";
 import { limitFor } from "../../../mesh/linkerd/inbound.js";
+import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
 import { allGates } from "../subjects.js";
