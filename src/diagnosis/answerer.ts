@@ -94,5 +94,7 @@ function fromCounters(calls: readonly Call[], status: Status, evidence: Evidence
 /** Who gave the status. The application is named only on a counter, never by elimination. */
 export function whoAnswered(calls: readonly Call[], status: Status, evidence: Evidence): Answerer {
   const answer = attempt(() => fromCounters(calls, status, evidence));
-  return answer.ok ? answer.value : undetermined(status, "the evidence that would show it could not be read");
+  return answer.ok
+    ? answer.value
+    : undetermined(status, `it depends on ${answer.obstacle.what}, which could not be checked`);
 }

@@ -34,6 +34,7 @@ function gateText(gate: Gate): { text: string; state: PathState } {
       text: `${policyLabel(policy)} admits only some callers`,
       state: call.origin === "named" ? "unknown" : "ok",
     };
+  if (outcome === "wrong-protocol") return { text: `${policyLabel(policy)} expects another protocol`, state: "broken" };
   if (outcome === "no-route") return { text: `${policyLabel(policy)} has no route for it`, state: "broken" };
   if (!authorization)
     return { text: `denied by ${policyLabel(policy)}${on}`, state: call.origin === "survey" ? "ok" : "broken" };

@@ -95,7 +95,7 @@ export function parseRecording(text: string, name: string): Recording<unknown> {
   }
   if (!isRecord(observations) || !isRecord(blobs)) throw damagedRecording(name, "it holds no observations");
   // A lost observation would read as one that was never asked for, which is "not checked" and lets a verdict be healthy.
-  if (Object.keys(observations).length !== (file.observationCount ?? Object.keys(observations).length))
+  if (Object.keys(observations).length !== file.observationCount)
     throw damagedRecording(name, "observations were removed from it or added");
   const entries = new Map<string, Entry>();
   for (const [key, stored] of Object.entries(observations)) {

@@ -54,7 +54,9 @@ function whyRefused(candidates: readonly Authorization[], client: Client): strin
 
 function accessOf(clients: readonly Client[], decide: (client: Client) => Decision): Access[] {
   const all = clients.map((client) => {
-    const { authorization, candidates } = decide(client);
+    const { authorization, candidates, outcome } = decide(client);
+    if (outcome === "wrong-protocol")
+      return { allowed: false, why: "the connection is opaque, and its protocol is fixed to HTTP" };
     return {
       allowed: authorization !== undefined,
       why: authorization ? authorizationLabel(authorization) : whyRefused(candidates, client),
@@ -64,6 +66,9 @@ function accessOf(clients: readonly Client[], decide: (client: Client) => Decisi
 }
 
 export function inboundView(policy: InboundPolicy, { caller, clients, request, opaque }: Visit): InboundView {
+  // A meshed caller brings HTTP to a TLS Server, which has no route for it.
+  if (request && !opaque && policy.protocol === "tls" && clients.some(({ identity }) => identity))
+    return { ...policy, matched: null };
   if (opaque || !readsHttp(policy))
     return { ...policy, access: caller ? accessOf(clients, (client) => decideConnection(policy, client)) : undefined };
   const access = policy.routes.flatMap((route, index) =>

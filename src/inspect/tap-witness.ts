@@ -3,8 +3,8 @@ import type { Pod } from "../evidence/kube-objects.js";
 import type { LabelFilter, Metrics } from "../evidence/metrics.js";
 import type { Status } from "../evidence/question.js";
 import { findPod } from "../mesh/kube/pods.js";
-import { deliveryFailuresOf } from "../mesh/linkerd/answers.js";
 import { both, inbound } from "../mesh/linkerd/counters.js";
+import { deliveryFailuresOf } from "../mesh/linkerd/deliveries.js";
 import { type Counter, readProxy } from "../mesh/linkerd/held.js";
 import { logsFailures } from "../mesh/linkerd/proxy.js";
 import { CONNECT_FAILURES, SEEN_AS, statusFilter, statusName } from "../mesh/linkerd/statuses.js";
@@ -39,7 +39,7 @@ const connectFailures = (filter: LabelFilter): Counter =>
 
 /** The proxy counts its own failure to connect as the application's answer, and only its log tells them apart. */
 function blameByLog(pod: Pod, port: number, count: (counter: Counter) => number, samples: TapSamples): Blame {
-  const log = optional(() => deliveryFailuresOf(pod, samples.after));
+  const log = optional(() => deliveryFailuresOf({ pod, port }, samples.after));
   if (log?.length === 0 && logsFailures(pod))
     return byApplication("the server's proxy counted this answer, and logged no failure to reach the application");
   const isRecent = log?.some(({ at, cause }) => cause !== "other" && Date.parse(at) >= samples.before.now - SKEW_MS);

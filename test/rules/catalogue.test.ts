@@ -18,7 +18,7 @@ const PROMISED = `
   proxy-policy-stale proxy-uncertified queue-overflow rate-limit-ignored rate-limited replica-stale
   replica-unresponsive request-denied response-class-dropped retry-budget-invalid retry-budget-spent retry-excluded
   route-dropped route-not-accepted route-port-undeclared route-shadowed scaled-to-zero selector-matches-nothing
-  server-misses-port server-shadowed server-unmeshed service-bypassed service-missing setting-ignored
+  server-misses-port server-protocol-mismatch server-shadowed server-unmeshed service-bypassed service-missing setting-ignored
   target-port-unresolved timeout-exceeded unmeshed-endpoint-fails version-skew
 `;
 const ONLY_UNKNOWNS = ["caller-unknown", "mesh-absent"];

@@ -10,7 +10,7 @@ export type Exclusion = "not-ready" | "terminating" | "port" | "hostname" | "fam
 export const EXCLUSION_TEXT: Record<Exclusion, string> = {
   "not-ready": "not ready",
   terminating: "terminating",
-  port: "its slice lacks the port",
+  port: "in a slice without that port",
   hostname: "another hostname",
   family: "the other IP family is used",
   node: "on another node (internalTrafficPolicy: Local)",

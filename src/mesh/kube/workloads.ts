@@ -5,7 +5,7 @@ import { ALL_NAMESPACES, get, list, NAMESPACES, PODS, WORKLOADS } from "../../ev
 import type { WorkloadKind, WorkloadName } from "../../evidence/question.js";
 import { groupBy } from "../../support/collections.js";
 import { UsageError } from "../../support/errors.js";
-import { nearestAll } from "../../support/nearest.js";
+import { nearestAll, suggestion } from "../../support/nearest.js";
 import { listOf, shellCommand } from "../../support/text.js";
 import { isLive, livePods } from "./pods.js";
 import { annotationField, fullName, named, namesOf, type ObjectRef, refOf, withField } from "./refs.js";
@@ -57,6 +57,17 @@ const podsByOwner = derived((pods: Pod[], evidence) =>
 export function siblingCount(pod: Pod, evidence: Evidence): number {
   const byOwner = podsByOwner(evidence.need(list(PODS, pod.metadata.namespace)), evidence);
   return byOwner.get(fullName(topOwner(pod, evidence)))?.length ?? 1;
+}
+
+/** Every list is empty in a namespace that does not exist, which must not be diagnosed as a missing Service. */
+export function refuseUnknownNamespace(namespace: string, evidence: Evidence): void {
+  if (
+    evidence.maybe(list(PODS, namespace))?.length !== 0 ||
+    evidence.maybe(get(NAMESPACES, ALL_NAMESPACES, namespace)) !== null
+  )
+    return;
+  const closest = suggestion(namespace, namesOf(evidence.maybe(list(NAMESPACES, ALL_NAMESPACES)) ?? []));
+  throw new UsageError(`There is no namespace ${namespace}.`, `${closest}Check -n and --context.`);
 }
 
 function objectsOf(kind: WorkloadKind, namespace: string, evidence: Evidence): (Pod | Workload)[] {

@@ -1,16 +1,16 @@
-import { mapTogether, optional, together } from "../../evidence/attempt.js";
+import { mapTogether, together } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
-import { type DeliveryFailure, deliveryFailures } from "../../evidence/linkerd/proxy-log.js";
 import type { LabelFilter } from "../../evidence/metrics.js";
 import type { Status } from "../../evidence/question.js";
 import { uniqueBy } from "../../support/collections.js";
 import type { Call } from "./call.js";
 import { both, fromCaller, inbound, outbound } from "./counters.js";
+import { logClearsProxy } from "./deliveries.js";
 import { gatesOf, isConnectionOnly } from "./gates.js";
 import { type Counter, growth, type Tally, total } from "./held.js";
 import { dialledAddresses, type Hop, hopsOf, legsOf, podsOf, unproxiedAddresses } from "./legs.js";
-import { logsFailures, proxiesInbound } from "./proxy.js";
+import { proxiesInbound } from "./proxy.js";
 import { routingOf } from "./routing.js";
 import { CONNECT_FAILURES, SEEN_AS, sawOneOf, statusFilter, statusName } from "./statuses.js";
 
@@ -26,25 +26,6 @@ export interface Witness {
 export function readyHopsOf(call: Call, evidence: Evidence): Hop[] {
   const hops = mapTogether(legsOf(routingOf(call, evidence), evidence), (leg) => hopsOf(leg, evidence).hops).flat();
   return uniqueBy(hops, ({ address }) => address).filter(({ ready }) => ready);
-}
-
-/**
- * The pod's failures to reach `address`, or without one, to reach its own application. Probes are refused while an
- * application starts, so until the pod was ready only the failures of `callers` count.
- */
-export function deliveryFailuresOf(
-  pod: Pod,
-  evidence: Evidence,
-  address?: string,
-  callers: readonly Pod[] = [],
-): DeliveryFailure[] {
-  // The condition's time is cut to the second.
-  const readyAt =
-    Date.parse(pod.status.conditions.find(({ type }) => type === "Ready")?.lastTransitionTime ?? "") + 1000;
-  const isStartUp = ({ at, client = "" }: DeliveryFailure): boolean =>
-    Date.parse(at) < readyAt && !callers.some(({ status }) => status.ips.includes(client));
-  const failures = evidence.need(deliveryFailures(pod.metadata.namespace, pod.metadata.name));
-  return failures.filter((failure) => failure.address === address && !isStartUp(failure));
 }
 
 /** Where no proxy reads HTTP, none can have made up a status, so one that came back is the application's. */
@@ -67,10 +48,10 @@ function unreadWitnesses(call: Call, status: Status, evidence: Evidence): Witnes
       },
     ];
   }
-  return gates.map(({ pods, view }) => ({
+  return gates.map(({ pods, hops: [hop] }) => ({
     what: `connections passed on${unread}`,
     pods,
-    counter: inbound.connections(fromCaller(call, view.port)),
+    counter: inbound.connections(fromCaller(call, hop)),
   }));
 }
 
@@ -78,23 +59,21 @@ function unreadWitnesses(call: Call, status: Status, evidence: Evidence): Witnes
 export function applicationWitnesses(call: Call, status: Status, evidence: Evidence): Witness[] {
   const filter = statusFilter(status);
   if (!filter) return [];
-  const witness = (pods: Pod[], counter: Counter, address?: string): Witness[] => {
-    const counting = total(pods, counter, evidence).pods;
-    // Only the log can tell the application's 502 from its proxy's.
-    const isClear = (pod: Pod): boolean =>
-      logsFailures(pod) && optional(() => deliveryFailuresOf(pod, evidence, address, call.caller.pods))?.length === 0;
-    const sure = CONNECT_FAILURES.includes(statusName(status)) ? counting.filter(isClear) : counting;
+  const isAmbiguous = CONNECT_FAILURES.includes(statusName(status));
+  const witness = (pods: Pod[], counter: Counter, to: { port: number } | { address: string }): Witness[] => {
+    const sure = total(pods, counter, evidence).pods.filter(
+      (pod) => !isAmbiguous || logClearsProxy(call, { pod, ...to }, evidence),
+    );
     return sure.length > 0 ? [{ what: `${statusName(status)} from the application`, pods: sure, counter }] : [];
   };
   // With no proxy reading HTTP at the far end, whatever the caller's proxy received came from the application.
   const atCaller = (address: string): Witness[] =>
-    witness(call.caller.pods, outbound.responses([address], filter), address);
-  const atServer = ({ pod, port, address }: Hop): Witness[] => {
-    const isUnread = total([pod], inbound.connections(fromCaller(call, port)), evidence).count > 0;
-    const responses = witness([pod], inbound.responses({ ...fromCaller(call, port), ...filter }));
-    return responses.length === 0 && isUnread && !CONNECT_FAILURES.includes(statusName(status))
-      ? atCaller(address)
-      : responses;
+    witness(call.caller.pods, outbound.responses([address], filter), { address });
+  const atServer = (hop: Hop): Witness[] => {
+    const { pod, port, address } = hop;
+    const isUnread = total([pod], inbound.connections(fromCaller(call, hop)), evidence).count > 0;
+    const responses = witness([pod], inbound.responses({ ...fromCaller(call, hop), ...filter }), { port });
+    return responses.length === 0 && isUnread && !isAmbiguous ? atCaller(address) : responses;
   };
   const unproxied = legsOf(routingOf(call, evidence), evidence).flatMap((leg) => unproxiedAddresses(leg, evidence));
   const proxied = readyHopsOf(call, evidence).filter(({ pod, port }) => proxiesInbound(pod, port));
@@ -110,7 +89,9 @@ export function proxyWitnesses(call: Call, evidence: Evidence): Witness[] {
   const hops = readyHopsOf(call, evidence);
   const servers = podsOf(hops);
   const atServers = (counter: (filter: LabelFilter) => Counter): Counter =>
-    both(...[...new Set(hops.map(({ port }) => port))].map((port) => counter(fromCaller(call, port))));
+    both(
+      ...uniqueBy(hops, ({ port, plaintext }) => `${port} ${plaintext}`).map((hop) => counter(fromCaller(call, hop))),
+    );
   const witnesses: [readonly string[], Witness][] = [
     [[...SEEN_AS.denied, "reset"], { what: "denials", pods: servers, counter: atServers(inbound.denials) }],
     [SEEN_AS.noRoute, { what: "requests with no inbound route", pods: servers, counter: atServers(inbound.unrouted) }],

@@ -138,8 +138,8 @@ export function balancerBuiltAt(metrics: Metrics, call: Call): number | undefine
 }
 
 /** Narrows a server's counters to this caller, as far as labels can. All clients without identity look alike. */
-export function fromCaller({ caller }: Call, port: number): LabelFilter {
-  const client = caller.pods.length === 0 ? isSet : (caller.identity ?? "");
+export function fromCaller({ caller }: Call, { port, plaintext }: { port: number; plaintext?: boolean }): LabelFilter {
+  const client = plaintext ? "" : caller.pods.length === 0 ? isSet : (caller.identity ?? "");
   return { target_port: String(port), client_id: client, route_name: (route) => route !== "probe" };
 }
 

@@ -1,8 +1,11 @@
 import type { FilterSpec, HeaderModifierSpec } from "../../evidence/linkerd/objects.js";
 
+/** Values are left out: they are recorded only as digests. */
+type HeaderChanges = { added: string[]; set: string[]; removed: string[] };
+
 export type Filter =
-  /** Values are left out: they are recorded only as digests. */
-  | { type: "request-headers" | "response-headers"; added: string[]; set: string[]; removed: string[] }
+  | ({ type: "request-headers" } & HeaderChanges)
+  | ({ type: "response-headers" } & HeaderChanges)
   | { type: "redirect"; status: number }
   /** The proxy answers by itself. `status` is an HTTP code, a gRPC code's name, or "reset". */
   | { type: "failure"; status: string; message: string };
@@ -35,10 +38,4 @@ export function failureOf(filters: readonly Filter[]): Extract<Filter, { type: "
 
 export function redirectOf(filters: readonly Filter[]): Extract<Filter, { type: "redirect" }> | undefined {
   return filters.find((filter) => filter.type === "redirect");
-}
-
-export function changedRequestHeaders(filters: readonly Filter[]): string[] {
-  return filters.flatMap((filter) =>
-    filter.type === "request-headers" ? [...filter.added, ...filter.set, ...filter.removed] : [],
-  );
 }

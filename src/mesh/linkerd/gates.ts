@@ -6,20 +6,20 @@ import { Unmodelled } from "../../support/errors.js";
 import { splitHostPort } from "../../support/ip.js";
 import { portNumbers } from "../kube/pods.js";
 import type { Call } from "./call.js";
-import { changedRequestHeaders } from "./filters.js";
 import {
   type Client,
   type Decision,
   decideAnyRoute,
   decideConnection,
+  decidePlainRequest,
   decideRequest,
   type InboundPolicy,
-  readsHttp,
 } from "./inbound.js";
 import { declaredInbound, type PodPortView } from "./inbound-declared.js";
 import { isAtLeast } from "./install.js";
 import { type Hop, hopsOf, type Leg, podsOf } from "./legs.js";
 import { OPAQUE_PORTS, portListHas, proxiesInbound } from "./proxy.js";
+import type { HttpRequest } from "./request-match.js";
 import { declaredOrServed, servedInbound } from "./served.js";
 
 /** The pods of a leg whose proxies decide this call alike. */
@@ -50,7 +50,7 @@ export function clientsOf({ call: { caller } }: Leg, hop: Hop): Client[] {
     caller.pods.length > 0
       ? caller.pods.flatMap(({ status }) => status.ips.slice(0, 1))
       : [splitHostPort(hop.address).host];
-  return ips.map((ip) => ({ ip, identity: caller.identity }));
+  return ips.map((ip) => ({ ip, identity: hop.plaintext ? undefined : caller.identity }));
 }
 
 /** Whether Get tells callers that this port of the pod is opaque. Only this reading of the list takes port names. */
@@ -60,29 +60,49 @@ export function isHintedOpaque({ install, pod, port }: PodPortView): boolean {
 }
 
 /** Whether the server's proxy sees only a connection. A meshed caller tells it so whenever either end is opaque. */
-export function isConnectionOnly({ call, routing }: Leg, { pod, port }: Hop, policy: InboundPolicy): boolean {
-  if (!readsHttp(policy) || call.protocol === "tcp") return true;
-  const hintedOpaque = isHintedOpaque({ install: call.install, pod, port });
-  return call.caller.proxied && (hintedOpaque || (routing.opaque && isAtLeast(call.install, 18)));
+export function isConnectionOnly(
+  { call, routing }: Leg,
+  { pod, port, plaintext }: Hop,
+  policy: InboundPolicy,
+): boolean {
+  const isMeshed = call.caller.proxied && !plaintext;
+  if (policy.protocol === "opaque" || call.protocol === "tcp") return true;
+  if (
+    isMeshed &&
+    (isHintedOpaque({ install: call.install, pod, port }) || (routing.opaque && isAtLeast(call.install, 18)))
+  )
+    return true;
+  // TLS gives callers no hint, so a meshed one still brings HTTP, for which such a Server has no route.
+  return policy.protocol === "tls" && !(isMeshed && call.request);
 }
 
-function refuseRewrittenMatch({ choice, backend }: Leg, { routes }: InboundPolicy): void {
+/** The request as the caller's filters leave it. */
+function forwarded(request: HttpRequest, { choice, backend }: Leg, { routes }: InboundPolicy): HttpRequest {
+  const filters = [...choice.filters, ...backend.filters].filter((filter) => filter.type === "request-headers");
   const matched = routes.flatMap(({ rules }) =>
     rules.flatMap(({ matches }) => matches.flatMap(({ headers }) => headers)),
   );
-  const header = changedRequestHeaders([...choice.filters, ...backend.filters]).find((changed) =>
-    matched.some(({ name }) => name === changed),
-  );
-  if (header === undefined) return;
-  const why = `${choice.label} rewrites it and an inbound route matches on it, and rewritten values are recorded only as digests`;
-  throw new Unmodelled(`header ${header}`, why, "Check that route's match by hand.");
+  const header = filters
+    .flatMap(({ added, set }) => [...added, ...set])
+    .find((written) => matched.some(({ name }) => name === written));
+  if (header !== undefined) {
+    const why = `${choice.label} writes it and an inbound route matches on it, and written values are recorded only as digests`;
+    throw new Unmodelled(`header ${header}`, why, "Check that route's match by hand.");
+  }
+  return {
+    ...request,
+    headers: request.headers.filter(([name]) => !filters.some(({ removed }) => removed.includes(name))),
+  };
 }
 
 export function decide(leg: Leg, hop: Hop, policy: InboundPolicy, client: Client): Decision {
+  const { request, caller, http2 } = leg.call;
   if (isConnectionOnly(leg, hop, policy)) return decideConnection(policy, client);
-  if (!leg.call.request) return decideAnyRoute(policy, client);
-  refuseRewrittenMatch(leg, policy);
-  return decideRequest(policy, leg.call.request, client);
+  if (!request) return decideAnyRoute(policy, client);
+  const arriving = forwarded(request, leg, policy);
+  return caller.proxied && !hop.plaintext
+    ? decideRequest(policy, arriving, client)
+    : decidePlainRequest(policy, arriving, http2, client);
 }
 
 export function worstDecision(leg: Leg, hop: Hop, policy: InboundPolicy): { client: Client; decision: Decision } {
@@ -113,7 +133,8 @@ export const gatesOf = derived((leg: Leg, evidence): Gate[] => {
   );
   const groups = groupBy(
     judged,
-    ({ hop, policy, decision }) => `${hop.ready} ${hop.port} ${policy.server?.kind} ${policy.name} ${decision.outcome}`,
+    ({ hop, policy, decision }) =>
+      `${hop.ready} ${hop.port} ${hop.plaintext} ${policy.server?.kind} ${policy.name} ${decision.outcome}`,
   );
   return [...groups.values()].map(([{ hop, ...verdict }, ...rest], index) => {
     const members: Gate["hops"] = [hop, ...rest.map((other) => other.hop)];

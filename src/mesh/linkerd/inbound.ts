@@ -52,7 +52,7 @@ export interface Client {
 
 export interface Decision {
   /** "denied" is a 403, and "closed" its equivalent where the proxy does not read HTTP. */
-  outcome: "allowed" | "denied" | "closed" | "no-route";
+  outcome: "allowed" | "denied" | "closed" | "no-route" | "wrong-protocol";
   route?: InboundRoute;
   filters: Filter[];
   /** The one that admits the client. */
@@ -63,6 +63,8 @@ export interface Decision {
 
 export const PROBE_ROUTE = "probe";
 export const AUDIT_POLICY = "audit";
+
+const WRONG_PROTOCOL: Decision = { outcome: "wrong-protocol", candidates: [], filters: [] };
 
 export function admitsAddress({ networks }: Authorization, { ip }: Client): boolean {
   return networks.some(
@@ -90,7 +92,23 @@ function authorize(candidates: Authorization[], client: Client, refusal: "denied
 
 /** Traffic that is not read as HTTP has no route, so only the Server's own authorizations count. */
 export function decideConnection(policy: InboundPolicy, client: Client): Decision {
-  return authorize(policy.authorizations, client, "closed");
+  // A Server that is fixed to HTTP has no authorizations for a connection at all.
+  return readsHttp(policy) && policy.protocol !== "detect"
+    ? WRONG_PROTOCOL
+    : authorize(policy.authorizations, client, "closed");
+}
+
+/** A request that no meshed proxy brought meets the Server's protocol as it is: nothing is detected or translated. */
+export function decidePlainRequest(
+  policy: InboundPolicy,
+  request: HttpRequest,
+  http2: boolean,
+  client: Client,
+): Decision {
+  if (!readsHttp(policy)) return decideConnection(policy, client);
+  return policy.protocol === "detect" || (policy.protocol !== "http1") === http2
+    ? decideRequest(policy, request, client)
+    : WRONG_PROTOCOL;
 }
 
 export function decideOnRoute(policy: InboundPolicy, route: InboundRoute, client: Client): Decision {

@@ -1,10 +1,12 @@
+import { mapTogether } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
+import { ALL_NAMESPACES, list, PODS } from "../../evidence/kube-queries.js";
 import { groupBy, sum, uniqueBy } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
-import { hostPort } from "../../support/ip.js";
+import { cidrContains, hostPort } from "../../support/ip.js";
 import { type SliceAddress, sliceAddresses } from "../kube/endpoints.js";
-import { findPod, isLive, samplePods } from "../kube/pods.js";
+import { findPod, isLive, livePods, samplePods } from "../kube/pods.js";
 import { findService, parseAuthority, type ServiceAddress } from "../kube/services.js";
 import type { Call } from "./call.js";
 import { type Filter, failureOf, redirectOf } from "./filters.js";
@@ -38,6 +40,8 @@ export interface Hop {
   port: number;
   address: string;
   ready: boolean;
+  /** Its slice does not name the pod, so Get gives no identity and even a meshed caller sends plaintext. */
+  plaintext: boolean;
 }
 
 function labelOf(call: Call, backend: Backend, address: ServiceAddress | undefined): string {
@@ -51,7 +55,11 @@ export const legsOf = derived((routing: Routing): Leg[] => {
   const { call } = routing;
   return routing.choices.flatMap((choice, choiceIndex) => {
     if (failureOf(choice.filters) || redirectOf(choice.filters)) return [];
-    const weighted = choice.backends.filter(({ weight }) => weight > 0);
+    // The proxy ignores the weight of a lone backend.
+    const weighted =
+      choice.backends.length === 1
+        ? choice.backends.map((backend) => ({ ...backend, weight: 1 }))
+        : choice.backends.filter(({ weight }) => weight > 0);
     if (weighted.length === 0) {
       throw new Unmodelled(
         `route ${choice.label}`,
@@ -130,22 +138,34 @@ export function usableAddresses(leg: Leg, evidence: Evidence): SliceAddress[] {
   return target.type === "endpoints" ? target.addresses.filter(({ excluded }) => !excluded) : [];
 }
 
+/** The pod that a hand-written address belongs to. Most such addresses are no pod, so only a few are sought beyond the namespace. */
+function podAt(ip: string, { address, call }: Leg, seekEverywhere: boolean, evidence: Evidence): Pod | undefined {
+  const owns = ({ spec, status }: Pod): boolean => !spec.hostNetwork && status.ips.includes(ip);
+  const near = livePods(address?.namespace ?? call.caller.namespace, evidence).find(owns);
+  if (near || !seekEverywhere || !call.install.clusterNetworks.some((cidr) => cidrContains(cidr, ip))) return near;
+  return evidence.maybe(list(PODS, ALL_NAMESPACES, { fieldSelector: `status.podIP=${ip}` }))?.find(owns);
+}
+
 /** The pods behind a leg, the unready ones too. Slices and pods are read at different moments, so a pod may be absent. */
 const allHopsOf = derived((leg: Leg, evidence): Hop[] => {
   const target = targetOf(leg, evidence);
-  const addresses = target.type === "endpoints" ? target.addresses : [];
-  const hops = addresses.flatMap(({ address, port, target: ref, excluded }): Hop[] => {
-    if (port === undefined || !ref?.name || (excluded && excluded !== "not-ready")) return [];
-    if (ref.kind !== "Pod")
+  if (target.type !== "endpoints") return [];
+  const { addresses, viaDns } = target;
+  const hops = mapTogether(addresses, ({ address, ip, port, target: ref, excluded }): Hop[] => {
+    if (port === undefined || (excluded && excluded !== "not-ready")) return [];
+    if (ref?.name && ref.kind !== "Pod") {
       throw new Unmodelled(
         `endpoint ${ref.kind}`,
         `${ref.name} is not a pod, so its proxy cannot be reached`,
         "Check it on its own machine.",
       );
-    const pod = findPod(ref.namespace ?? leg.address?.namespace ?? "", ref.name, evidence);
-    return pod && isLive(pod) ? [{ pod, port, address, ready: !excluded }] : [];
+    }
+    const pod = ref?.name
+      ? findPod(ref.namespace ?? leg.address?.namespace ?? "", ref.name, evidence)
+      : podAt(ip, leg, addresses.length <= leg.call.maxPods, evidence);
+    return pod && isLive(pod) ? [{ pod, port, address, ready: !excluded, plaintext: !ref?.name && !viaDns }] : [];
   });
-  return uniqueBy(hops, ({ pod }) => pod.metadata.name);
+  return uniqueBy(hops.flat(), ({ pod }) => pod.metadata.name);
 });
 
 /** The sampled pods behind a leg, and how many there are in all. Pods with and without a proxy are both represented. */
@@ -170,7 +190,7 @@ export const podsOf = (hops: readonly Hop[]): Pod[] => hops.map(({ pod }) => pod
 export function unproxiedAddresses(leg: Leg, evidence: Evidence): string[] {
   const proxied = allHopsOf(leg, evidence).filter(({ pod, port }) => proxiesInbound(pod, port));
   return usableAddresses(leg, evidence).flatMap(({ address, target }) =>
-    proxied.some(({ pod }) => pod.metadata.name === target?.name) ? [] : [address],
+    proxied.some((hop) => hop.address === address || hop.pod.metadata.name === target?.name) ? [] : [address],
   );
 }
 

@@ -6,7 +6,7 @@ import { uniqueBy } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
 import { livePods, samplePods } from "../kube/pods.js";
 import { findService, selectedPods, serviceSelects, servicesIn, tcpServicePorts } from "../kube/services.js";
-import { findWorkload, workloadLabel } from "../kube/workloads.js";
+import { findWorkload, refuseUnknownNamespace, workloadLabel } from "../kube/workloads.js";
 import type { Call } from "./call.js";
 import { anyCaller, type CallingWorkload, callersOf, onlyPossibleCaller } from "./callers.js";
 import { calledServices } from "./counters.js";
@@ -109,6 +109,8 @@ export const planOf = derived((question: Question, evidence): Plan => {
   const { target, namespace, meshNamespace, maxPods } = question;
   prefetchControlPlane(meshNamespace ?? USUAL_NAMESPACE, evidence);
   for (const each of new Set([namespace, targetNamespace(question)])) prefetchNamespace(each, evidence);
+
+  for (const each of new Set([namespace, targetNamespace(question)])) refuseUnknownNamespace(each, evidence);
 
   const from = question.from && findWorkload(question.from, evidence);
   const workload = target.type === "workload" ? findWorkload(target, evidence) : undefined;

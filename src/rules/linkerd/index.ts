@@ -77,5 +77,6 @@ export { rateLimitIgnored } from "./policy/rate-limit-ignored.js";
 export { rateLimited } from "./policy/rate-limited.js";
 export { requestDenied } from "./policy/request-denied.js";
 export { serverMissesPort } from "./policy/server-misses-port.js";
+export { serverProtocolMismatch } from "./policy/server-protocol-mismatch.js";
 export { serverShadowed } from "./policy/server-shadowed.js";
 export { serverUnmeshed } from "./policy/server-unmeshed.js";

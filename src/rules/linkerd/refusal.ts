@@ -19,7 +19,8 @@ export function refusal(
 ): Pick<Draft, "effect" | "seenAs" | "evidence"> & { outcome: string } {
   const { call, decision, pods, view, leg } = gate;
   const isUnrouted = decision.outcome === "no-route";
-  const counter = (isUnrouted ? inbound.unrouted : inbound.denials)(fromCaller(call, view.port));
+  const isClosed = decision.outcome === "closed" || decision.outcome === "wrong-protocol";
+  const counter = (isUnrouted ? inbound.unrouted : inbound.denials)(fromCaller(call, gate.hops[0]));
   const counts = optional(() => total(pods, counter, evidence));
   const streamed = optional(() =>
     firstServed(call.install, (replica) => servedInbound(view, replica, evidence), evidence),
@@ -32,7 +33,7 @@ export function refusal(
       : "closes the connection";
   const act = isUnrouted
     ? `answers ${answer(call, "404", "NotFound")}`
-    : decision.outcome === "closed"
+    : isClosed
       ? closes
       : `answers ${answer(call, "403", "PermissionDenied")}`;
   const scope = pods.length < gate.podCount && pods.length < call.maxPods ? ` in ${somePods(pods, gate.podCount)}` : "";
@@ -40,7 +41,7 @@ export function refusal(
     outcome: `the server's proxy${scope} ${act}`,
     // A workload's old calls do not show that it still needs the destination.
     effect: call.origin === "named" || growth(pods, counter, evidence).count > 0 ? "fails" : "later",
-    seenAs: isUnrouted ? SEEN_AS.noRoute : decision.outcome === "closed" ? SEEN_AS.closed : SEEN_AS.denied,
+    seenAs: isUnrouted ? SEEN_AS.noRoute : isClosed ? SEEN_AS.closed : SEEN_AS.denied,
     evidence: present(
       agrees
         ? {
@@ -70,7 +71,12 @@ export function policyFault(
 /** Gates where a policy object without effect matters: the call is turned away, or no call is named. */
 export const doubtfulGates = only(
   gates,
-  ({ decision, call }) => decision.outcome !== "allowed" || call.origin === "survey",
+  ({ decision, call }) =>
+    (decision.outcome !== "allowed" && decision.outcome !== "wrong-protocol") || call.origin === "survey",
 );
 
-export const REFUSAL_SYMPTOMS = ["linkerd/request-denied", "linkerd/inbound-no-route"];
+export const REFUSAL_SYMPTOMS = [
+  "linkerd/request-denied",
+  "linkerd/inbound-no-route",
+  "linkerd/server-protocol-mismatch",
+];

@@ -162,6 +162,11 @@ export const ENDPOINTS: RuleCases = {
       route("r", [{}, prefix("/x", { backendRefs: [{ name: "v3", port: 80 }] })]),
       survey(),
     ),
+    error(
+      "a lone backend's weight is ignored",
+      "HTTPRoute/r spec.rules[0].backendRefs[0]",
+      route("r", [{ backendRefs: [{ name: "v3", port: 80, weight: 0 }] }]),
+    ),
     healthy("it is on another path", route("r", [{}, prefix("/x", { backendRefs: [{ name: "v3", port: 80 }] })])),
     healthy(
       "it has no weight",

@@ -21,6 +21,8 @@ import {
   saw,
   server,
   serverRoute,
+  service,
+  slice,
   survey,
   TO_WEB,
   toRoute,
@@ -62,6 +64,17 @@ const unreadyProbed = all(deploy("web", { probe: "/ready", ready: false }), cert
 const legacy = (client) =>
   all(server(), policyObject("ServerAuthorization", "old", { server: { name: "web" }, client }));
 
+const fixedTo = (proxyProtocol: string) => server("web", { proxyProtocol, accessPolicy: "all-unauthenticated" });
+const sliceByHand = all(service("web", { selector: undefined }), slice("web", [{ addresses: ["10.0.2.1"] }]));
+const byHeader = all(
+  server(),
+  serverRoute("keyed", [{ matches: [{ headers: [{ name: "x-key", value: "1" }] }] }]),
+  authorize("p", [account("client")], toRoute("keyed")),
+  call("http://web/books", { headers: { "x-key": "1" } }),
+);
+const editsHeaders = (requestHeaderModifier) =>
+  route("edit", [prefix("/", { filters: [{ type: "RequestHeaderModifier", requestHeaderModifier }] })]);
+
 export const POLICY: RuleCases = {
   "request-denied": [
     error("a Server has no authorization", "Server/web spec.accessPolicy", server()),
@@ -98,6 +111,8 @@ export const POLICY: RuleCases = {
     ),
     error("a workload is being denied now", "Server/web spec.accessPolicy", server(), calledWeb, denials(1, 4)),
     warning("a workload once called", "Server/web spec.accessPolicy", server(), calledWeb),
+    error("an address with no targetRef is dialled in plaintext", "Service/web spec.selector", clientOnly, sliceByHand),
+    healthy("plaintext is admitted", open, sliceByHand),
     healthy("its identity is listed", clientOnly),
     healthy("a suffix covers it", server(), allowIdentities([identity("*")])),
     healthy("the route admits it", onRoute),
@@ -179,7 +194,32 @@ export const POLICY: RuleCases = {
       authorize("p", [account("admin")], toServer("wbe")),
     ),
   ],
+  "server-protocol-mismatch": [
+    error("the Service is opaque", "Server/web spec.proxyProtocol", fixedTo("HTTP/1"), annotated({ [OPAQUE]: "80" })),
+    error(
+      "the pod is opaque",
+      "Server/web spec.proxyProtocol",
+      fixedTo("HTTP/2"),
+      deploy("web", { annotations: { [OPAQUE]: "8080" } }),
+    ),
+    error(
+      "plain HTTP/1 meets HTTP/2",
+      "Server/web spec.proxyProtocol",
+      fixedTo("HTTP/2"),
+      deploy("client", { meshed: false }),
+    ),
+    healthy("the Server detects", open, annotated({ [OPAQUE]: "80" })),
+    healthy("a meshed caller brings HTTP", fixedTo("HTTP/1")),
+  ],
   "inbound-no-route": [
+    error("the Server expects TLS", "Server/web spec.proxyProtocol", fixedTo("TLS")),
+    error(
+      "the caller's route removes the header",
+      "HTTPRoute/keyed spec.rules",
+      byHeader,
+      editsHeaders({ remove: ["X-Key"] }),
+    ),
+    healthy("it removes another header", byHeader, editsHeaders({ remove: ["x-other"] })),
     error(
       "no route matches, before any authorization",
       "HTTPRoute/x spec.rules",
@@ -257,6 +297,7 @@ export const POLICY: RuleCases = {
   "probe-denied": [
     error("a route has removed the probe route", "HTTPRoute/books", onRoute, unreadyProbed),
     error("the Server is opaque", "Server/web", clientOnly, server("web", { proxyProtocol: "opaque" }), unreadyProbed),
+    error("the Server takes only HTTP/2", "Server/web spec.proxyProtocol", fixedTo("HTTP/2"), unreadyProbed),
     warning("the pod is still ready", "HTTPRoute/books", onRoute, deploy("web", { probe: "/ready" })),
     healthy("no route is attached", clientOnly, deploy("web", { probe: "/ready" })),
     healthy(

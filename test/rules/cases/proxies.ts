@@ -162,6 +162,22 @@ export const PROXIES: RuleCases = {
     error("the declared port refuses", "Deployment/web", responses(502, 3), refused(5)),
     healthy("it refused only while starting", responses(502, 3), responses(200, 90), refused(600)),
     healthy("the application gave the 502", responses(502, 3), saw(502)),
+    healthy(
+      "the refusal was on another port",
+      responses(502, 3),
+      responses(200, 9),
+      responses(502, 1, 1, { target_port: 9090 }),
+      refused(5),
+      saw(502),
+    ),
+    healthy(
+      "a refusal does not explain a 504",
+      responses(504, 3),
+      responses(502, 1),
+      responses(200, 9),
+      refused(5),
+      saw(504),
+    ),
   ],
   "port-unanswered": [
     error(

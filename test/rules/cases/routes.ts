@@ -2,6 +2,7 @@ import {
   annotated,
   asking,
   atFirst,
+  balancer,
   call,
   deploy,
   fqdn,
@@ -33,6 +34,13 @@ const CANARY = { matches: [{ headers: [{ name: "X-Canary", value: "on" }] }] };
 
 export const ROUTES: RuleCases = {
   "no-route": [
+    warning(
+      "the proxy still runs on a removed profile",
+      "HTTPRoute/r spec.rules",
+      route("r", [prefix("/only")]),
+      balancer("ready", 1),
+      metric("client-0", "route_request_total", PROFILED, 5, 9),
+    ),
     error("a prefix is only part of a segment", "HTTPRoute/r spec.rules", route("r", [prefix("/book")])),
     error("a header is missing", "HTTPRoute/r spec.rules", route("r", [CANARY])),
     error(

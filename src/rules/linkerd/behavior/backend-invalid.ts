@@ -29,13 +29,14 @@ export const backendInvalid = defineRule({
     if (target.type !== "failure" || !culprit) return [];
     const closest =
       address && suggestion(address.name, namesOf(optional(() => servicesIn(address.namespace, evidence)) ?? []));
-    const outcome = routing.opaque ? "closed" : `answered with ${answer(call, "500", target.filter.status)}`;
+    const outcome = routing.opaque ? "closes the connection" : `answers ${answer(call, "500", target.filter.status)}`;
+    const isMissing = target.filter.message.startsWith("Service not found");
     return [
       {
         culprit,
         effect: "fails",
         seenAs: SEEN_AS.invalidBackend,
-        message: `Backend ${leg.label} of ${shortName(culprit)} is invalid: its ${percent(share)} of calls is ${outcome} by the caller's proxy, and goes to no other backend.`,
+        message: `Backend ${leg.label} of ${shortName(culprit)} ${isMissing ? "does not exist" : "is not supported"}, so the caller's proxy ${outcome} for ${share === 1 ? "every call" : `its ${percent(share)}, and tries no other backend`}.`,
         evidence: [{ source: choice.label, detail: target.filter.message }],
         help: `${closest ?? ""}Correct the backendRef, or create the Service.`,
       },

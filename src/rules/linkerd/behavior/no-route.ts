@@ -1,4 +1,6 @@
+import { optional } from "../../../evidence/attempt.js";
 import { refOf, withField } from "../../../mesh/kube/refs.js";
+import { podsInOldMode } from "../../../mesh/linkerd/modes.js";
 import { routeLabel } from "../../../mesh/linkerd/outbound.js";
 import { closestFirst, describeMatches } from "../../../mesh/linkerd/request-match.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
@@ -16,11 +18,17 @@ export const noRoute = defineRule({
   page: {
     title: "No route on the Service matches the call",
     cause:
-      "Attaching any HTTPRoute or GRPCRoute to a Service removes its default route. The caller's own proxy answers every other request with 404 or NotFound, and nothing reaches the server.",
+      "Attaching any HTTPRoute or GRPCRoute to a Service removes its default route. The caller's own proxy answers every other request with 404 or NotFound, and nothing reaches the server. It is a warning while every proxy of the caller still runs on a removed ServiceProfile.",
     fix: "Add a match for this call, or a last rule with no matches to catch the rest.",
   },
   subjects: only(proxiedRoutings, ({ refusal }) => refusal === "no-route"),
-  check({ call, policy, opaque, service }) {
+  check(routing, evidence) {
+    const { call, policy, opaque, service } = routing;
+    const spared = opaque ? [] : (optional(() => podsInOldMode(routing, evidence)) ?? []);
+    const isLatent = spared.length > 0 && spared.length === call.caller.pods.length;
+    const outcome = opaque
+      ? "closes the connection"
+      : `${isLatent ? "will answer" : "answers"} ${answer(call, "404", "NotFound")}`;
     const routes = (opaque ? policy?.connectionRoutes : policy?.routes) ?? [];
     const sources = closestFirst(routes, call.request).flatMap(({ source }) => source ?? []);
     const [closest] = sources;
@@ -28,9 +36,9 @@ export const noRoute = defineRule({
       {
         culprit: closest ? withField(closest, opaque ? "spec.hostnames" : "spec.rules") : refOf(service),
         alternatives: sources.slice(0, 4),
-        effect: "fails",
+        effect: isLatent ? "later" : "fails",
         seenAs: opaque ? ["reset"] : SEEN_AS.noRoute,
-        message: `No route on ${call.label} matches ${theCall(call)}, so the caller's proxy ${opaque ? "closes the connection" : `answers ${answer(call, "404", "NotFound")}`}.`,
+        message: `No route on ${call.label} matches ${theCall(call)}, so the caller's proxy ${outcome}${isLatent ? " once it restarts or pauses for 5s; until then it runs on a profile that has been removed" : ""}.`,
         evidence: routes
           .slice(0, 4)
           .map((route) => ({ source: routeLabel(route), detail: `matches only ${listOf(describeMatches(route))}` })),

@@ -1,14 +1,12 @@
 import { mapTogether } from "../../../evidence/attempt.js";
-import type { LabelFilter } from "../../../evidence/metrics.js";
 import { somePods } from "../../../mesh/kube/pods.js";
-import { inbound } from "../../../mesh/linkerd/counters.js";
-import type { Counter } from "../../../mesh/linkerd/held.js";
-import { hopsOf, podsOf } from "../../../mesh/linkerd/legs.js";
-import { proxiesInbound } from "../../../mesh/linkerd/proxy.js";
+import { presentFailures } from "../../../mesh/linkerd/deliveries.js";
+import { type Hop, hopsOf, podsOf } from "../../../mesh/linkerd/legs.js";
+import { isUndeclared, proxiesInbound } from "../../../mesh/linkerd/proxy.js";
 import { defineRule } from "../../rule.js";
-import { presentFailures, wrongPort } from "../delivery.js";
 import { legs } from "../subjects.js";
 import { answer, fromProxies } from "../wording.js";
+import { wrongPort } from "../wrong-port.js";
 
 export const portNotListening = defineRule({
   id: "linkerd/port-not-listening",
@@ -26,16 +24,11 @@ export const portNotListening = defineRule({
   check(leg, evidence) {
     const { call, label } = leg;
     const { hops, podCount } = hopsOf(leg, evidence);
-    const refusing = mapTogether(
-      hops.filter(({ ready, pod, port }) => ready && proxiesInbound(pod, port)),
-      (hop) => {
-        const responses = (status: LabelFilter): Counter =>
-          inbound.responses({ target_port: String(hop.port), ...status });
-        return presentFailures(call, hop.pod, responses, evidence).some(({ cause }) => cause === "refused")
-          ? [hop]
-          : [];
-      },
-    ).flat();
+    const refuses = ({ ready, pod, port }: Hop): boolean =>
+      ready &&
+      proxiesInbound(pod, port) &&
+      presentFailures(call, { pod, port }, evidence).some(({ cause }) => cause === "refused");
+    const refusing = mapTogether(hops, (hop) => (refuses(hop) ? [hop] : [])).flat();
     const [hop] = refusing;
     if (!hop) return [];
     const { declared, ...draft } = wrongPort(leg, hop, evidence);
@@ -44,7 +37,7 @@ export const portNotListening = defineRule({
         ...draft,
         effect: "fails",
         seenAs: ["502", "Unavailable"],
-        message: `Nothing listens on port ${hop.port} in ${somePods(podsOf(refusing), podCount)} behind ${label}, so the server's proxy answers ${answer(call, "502", "Unavailable")}.`,
+        message: `Nothing listens on port ${hop.port}${isUndeclared(hop) ? "" : ` in ${somePods(podsOf(refusing), podCount)}`} behind ${label}, so the server's proxy answers ${answer(call, "502", "Unavailable")}.`,
         evidence: [fromProxies(podsOf(refusing), "logs Connection refused from its own application"), declared],
       },
     ];

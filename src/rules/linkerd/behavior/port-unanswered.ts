@@ -1,46 +1,19 @@
-import type { Evidence } from "../../../evidence/evidence.js";
-import type { Pod } from "../../../evidence/kube-objects.js";
-import type { LabelFilter } from "../../../evidence/metrics.js";
-import { inbound, outbound } from "../../../mesh/linkerd/counters.js";
-import { gatesOf } from "../../../mesh/linkerd/gates.js";
-import { type Counter, total } from "../../../mesh/linkerd/held.js";
+import { outbound } from "../../../mesh/linkerd/counters.js";
+import { type HandOver, hasAnswered, presentFailures } from "../../../mesh/linkerd/deliveries.js";
+import { gatesOf, isConnectionOnly } from "../../../mesh/linkerd/gates.js";
+import { total } from "../../../mesh/linkerd/held.js";
 import { dialledAddresses, type Hop, hopsOf, type Leg } from "../../../mesh/linkerd/legs.js";
-import { proxiesInbound } from "../../../mesh/linkerd/proxy.js";
+import { isUndeclared, proxiesInbound } from "../../../mesh/linkerd/proxy.js";
 import { Unmodelled } from "../../../support/errors.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
-import { connectFailures, isUndeclared, presentFailures, wrongPort } from "../delivery.js";
 import { legs } from "../subjects.js";
 import { fromProxies } from "../wording.js";
+import { wrongPort } from "../wrong-port.js";
 
-/** Whether any proxy has seen the application answer on this leg. */
-function hasAnswered(leg: Leg, ready: readonly Hop[], evidence: Evidence): boolean {
-  const { caller } = leg.call;
-  if (leg.routing.opaque || leg.call.protocol === "tcp")
-    return total(caller.pods, outbound.bytesReturned(dialledAddresses(leg, evidence)), evidence).count > 0;
-  const answers = (pods: readonly Pod[], responses: (status: LabelFilter) => Counter): boolean =>
-    total(pods, responses({}), evidence).count > total(pods, connectFailures(responses), evidence).count;
-  return ready.some(
-    ({ pod, port, address }) =>
-      answers([pod], (status) => inbound.responses({ target_port: String(port), ...status })) ||
-      answers(caller.pods, (status) => outbound.responses([address], status)),
-  );
-}
-
-/** For HTTP the log proves a refusal, and other rules report it. */
-function isKnownToRefuse(leg: Leg, { pod, port, address }: Hop, evidence: Evidence): boolean {
-  const { call } = leg;
-  if (!proxiesInbound(pod, port))
-    return call.caller.pods.some(
-      (caller) =>
-        presentFailures(call, caller, (status) => outbound.responses([address], status), evidence, address).length > 0,
-    );
-  return presentFailures(
-    call,
-    pod,
-    (status) => inbound.responses({ target_port: String(port), ...status }),
-    evidence,
-  ).some(({ cause }) => cause === "refused");
+/** The proxies that would see the application behind a hop answer. */
+function handOversOf({ call }: Leg, { pod, port, address }: Hop): HandOver[] {
+  return proxiesInbound(pod, port) ? [{ pod, port }] : call.caller.pods.map((caller) => ({ pod: caller, address }));
 }
 
 export const portUnanswered = defineRule({
@@ -68,8 +41,15 @@ export const portUnanswered = defineRule({
       evidence,
     );
     const undeclared = ready.every(isUndeclared);
-    if ((!undeclared && broken.count === 0) || hasAnswered(leg, ready, evidence)) return [];
-    if (!isStream && ready.some((each) => isKnownToRefuse(leg, each, evidence))) return [];
+    if (!undeclared && broken.count === 0) return [];
+    const hasReturnedBytes =
+      total(call.caller.pods, outbound.bytesReturned(dialledAddresses(leg, evidence)), evidence).count > 0;
+    // For HTTP the log proves a refusal, and other rules report it.
+    const isSettled = (handOver: HandOver): boolean =>
+      hasAnswered(handOver, evidence) || presentFailures(call, handOver, evidence).length > 0;
+    const isUnread =
+      isStream || gatesOf(leg, evidence).some(({ hops, policy }) => isConnectionOnly(leg, hops[0], policy));
+    if (isUnread ? hasReturnedBytes : ready.flatMap((each) => handOversOf(leg, each)).some(isSettled)) return [];
     if (!undeclared || broken.count === 0) {
       const why = undeclared
         ? `no container behind ${label} declares port ${hop.port}, and no proxy has seen it answer`

@@ -1,45 +1,10 @@
-import { mapTogether } from "../../../evidence/attempt.js";
-import type { Evidence } from "../../../evidence/evidence.js";
 import { somePods } from "../../../mesh/kube/pods.js";
 import { refOf } from "../../../mesh/kube/refs.js";
-import { balancerBuiltAt, outbound } from "../../../mesh/linkerd/counters.js";
-import { growth, persistently, type Reading, readProxies } from "../../../mesh/linkerd/held.js";
 import { allIntents } from "../../../mesh/linkerd/intent.js";
-import { profilesFor } from "../../../mesh/linkerd/profile-declared.js";
-import type { Routing } from "../../../mesh/linkerd/routing.js";
+import { podsInOldMode } from "../../../mesh/linkerd/modes.js";
 import { defineRule, only } from "../../rule.js";
 import { proxiedRoutings } from "../subjects.js";
 import { fromProxies, intentList, restart } from "../wording.js";
-
-/** A destination's stack is dropped after 5s without a connection; the rest is slack for clocks and whole-second timestamps. */
-const STACK_IDLE_MS = 7000;
-
-/** Why this pod's proxy is known to run in the mode that the config no longer asks for. */
-function proofOfOldMode(
-  { call, mode }: Routing,
-  { pod, metrics }: Reading,
-  profileCreatedAt: number | undefined,
-  evidence: Evidence,
-): string | undefined {
-  const counters = [outbound.profileRequests(call), outbound.policyRequests(call)] as const;
-  const [wanted, old] = mode === "profile" ? counters : [counters[1], counters[0]];
-  // An idle proxy has no mode: its next call follows the present config, whatever its old series say.
-  const isLive = ({ metrics: sample }: Reading): boolean => outbound.endpoints(call)(sample) > 0;
-  if (old(metrics) === 0 || !isLive({ pod, metrics })) return undefined;
-  const builtAt = balancerBuiltAt(metrics, call);
-  if (profileCreatedAt && builtAt && builtAt > profileCreatedAt + STACK_IDLE_MS && wanted(metrics) > 0)
-    return undefined;
-
-  const grown = growth([pod], old, evidence);
-  if (grown.count > 0) return `calls counted in the other mode grew by ${grown.text}`;
-  if (persistently([pod], isLive, evidence).length === 0 || growth([pod], wanted, evidence).count > 0) return undefined;
-  const predatesProfile = profileCreatedAt !== undefined && builtAt !== undefined && builtAt < profileCreatedAt;
-  if (wanted(metrics) > 0 && !predatesProfile) return undefined;
-  if (outbound.openConnections(call)(metrics) > 0) return "an open connection keeps its old stack alive";
-  return predatesProfile && evidence.now - profileCreatedAt > STACK_IDLE_MS
-    ? "its balancer is older than the profile, and still live"
-    : undefined;
-}
 
 export const proxyModeStale = defineRule({
   id: "linkerd/proxy-mode-stale",
@@ -56,17 +21,10 @@ export const proxyModeStale = defineRule({
   subjects: only(proxiedRoutings, ({ opaque, refusal }) => !opaque && !refusal),
   check(routing, evidence) {
     const { call, service, mode } = routing;
-    const { ref, pods, podCount, label } = call.caller;
+    const { ref, podCount, label } = call.caller;
     const intents = allIntents(call, service, evidence);
     if (!ref || intents.length === 0) return [];
-    const [profile] =
-      mode === "profile" ? profilesFor(call.install, service.metadata, call.caller.namespace, evidence) : [];
-    const createdAt = profile && Date.parse(profile.metadata.creationTimestamp);
-    const proofs = mapTogether(readProxies(pods, evidence), (reading) => ({
-      pod: reading.pod,
-      proof: proofOfOldMode(routing, reading, createdAt, evidence),
-    }));
-    const stale = proofs.flatMap(({ pod, proof }) => (proof ? [{ pod, proof }] : []));
+    const stale = podsInOldMode(routing, evidence);
     if (stale.length === 0) return [];
     const stalePods = stale.map(({ pod }) => pod);
     return [

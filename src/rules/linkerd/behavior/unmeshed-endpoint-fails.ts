@@ -1,19 +1,17 @@
 import { mapTogether } from "../../../evidence/attempt.js";
-import type { LabelFilter } from "../../../evidence/metrics.js";
 import { slicesOf } from "../../../mesh/kube/endpoints.js";
 import { refOf } from "../../../mesh/kube/refs.js";
 import { findService } from "../../../mesh/kube/services.js";
 import { topOwner } from "../../../mesh/kube/workloads.js";
-import { outbound } from "../../../mesh/linkerd/counters.js";
-import { type Counter, total } from "../../../mesh/linkerd/held.js";
+import { presentFailures } from "../../../mesh/linkerd/deliveries.js";
 import { hopsOf, unproxiedAddresses } from "../../../mesh/linkerd/legs.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { unique } from "../../../support/collections.js";
 import { listOf } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
-import { connectFailures, presentFailures, wrongPort } from "../delivery.js";
 import { legs } from "../subjects.js";
 import { answer, fromProxies, present } from "../wording.js";
+import { wrongPort } from "../wrong-port.js";
 
 export const unmeshedEndpointFails = defineRule({
   id: "linkerd/unmeshed-endpoint-fails",
@@ -30,15 +28,14 @@ export const unmeshedEndpointFails = defineRule({
   subjects: only(legs, ({ call }) => call.caller.proxied),
   check(leg, evidence) {
     const { call, label } = leg;
-    const failing = mapTogether(unproxiedAddresses(leg, evidence), (address) => {
-      const responses = (status: LabelFilter): Counter => outbound.responses([address], status);
-      const counting = total(call.caller.pods, connectFailures(responses), evidence).pods;
-      return counting.flatMap((pod) =>
-        presentFailures(call, pod, responses, evidence, address)
-          .slice(-1)
-          .map(({ cause }) => ({ address, pod, cause })),
-      );
-    }).flat();
+    const handOvers = unproxiedAddresses(leg, evidence).flatMap((address) =>
+      call.caller.pods.map((pod) => ({ pod, address })),
+    );
+    const failing = mapTogether(handOvers, (handOver) =>
+      presentFailures(call, handOver, evidence)
+        .slice(-1)
+        .map(({ cause }) => ({ ...handOver, cause })),
+    ).flat();
     const [first] = failing;
     const hop = hopsOf(leg, evidence).hops.find(({ address }) => address === first?.address);
     const service = leg.address && findService(leg.address, evidence);

@@ -65,7 +65,9 @@ export const egressDenied = defineRule({
       throw new Unmodelled(
         `outside ${host}`,
         `${host} is no Service or pod of this cluster, so only egress policy was checked, and no denial was found`,
-        "Check its name, DNS and the network from the caller's pod.",
+        call.destination.via
+          ? "An ExternalName is not looked up in the namespace: to point it at a Service, write NAME.NAMESPACE.svc.DOMAIN."
+          : "Check its name, DNS and the network from the caller's pod.",
       );
     }
     return [

@@ -17,7 +17,7 @@ export const inboundNoRoute = defineRule({
   page: {
     title: "No route on the Server matches the call",
     cause:
-      "Attaching any route to a Server removes its default route. The server's proxy answers every other request with 404 or NotFound, before it looks at any authorization. A Server with `proxyProtocol: gRPC` matches only gRPC calls.",
+      "Attaching any route to a Server removes its default route. The server's proxy answers every other request with 404 or NotFound, before it looks at any authorization. A Server with `proxyProtocol: gRPC` matches only gRPC calls, and one with `TLS` has no route for HTTP at all.",
     fix: "Add a match for this call, and authorize it.",
   },
   subjects: only(gates, ({ decision }) => decision.outcome === "no-route"),
@@ -41,7 +41,7 @@ export const inboundNoRoute = defineRule({
         ],
         help: closest
           ? "Add a match for this call, or a route with no matches for all the rest."
-          : "The Server says gRPC and this call is not: correct its proxyProtocol.",
+          : `The Server says ${policy.protocol === "tls" ? "TLS" : "gRPC"} and this call is not: correct its proxyProtocol.`,
       },
     ];
   },

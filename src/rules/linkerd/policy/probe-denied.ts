@@ -1,17 +1,10 @@
 import type { Evidence } from "../../../evidence/evidence.js";
 import { portNumbers, somePods } from "../../../mesh/kube/pods.js";
-import { shortName } from "../../../mesh/kube/refs.js";
+import { shortName, withField } from "../../../mesh/kube/refs.js";
 import { topOwner } from "../../../mesh/kube/workloads.js";
 import { both, inbound } from "../../../mesh/linkerd/counters.js";
 import { type Counter, total } from "../../../mesh/linkerd/held.js";
-import {
-  type Decision,
-  decideConnection,
-  decideRequest,
-  type InboundPolicy,
-  policyLabel,
-  readsHttp,
-} from "../../../mesh/linkerd/inbound.js";
+import { type Decision, decidePlainRequest, type InboundPolicy, policyLabel } from "../../../mesh/linkerd/inbound.js";
 import { declaredInbound, type PodPortView } from "../../../mesh/linkerd/inbound-declared.js";
 import { proxiesInbound } from "../../../mesh/linkerd/proxy.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
@@ -37,9 +30,12 @@ function blockedProbes({ install, pod }: PodPortView, evidence: Evidence): (Bloc
     if (!proxiesInbound(pod, port)) return [];
     const policy = declaredInbound({ install, pod, port }, evidence);
     const kubelet = { ip: pod.status.ips[0] ?? "0.0.0.0" };
-    const decision = readsHttp(policy)
-      ? decideRequest(policy, { method: "GET", host: kubelet.ip, path, query: [], headers: [] }, kubelet)
-      : decideConnection(policy, kubelet);
+    const decision = decidePlainRequest(
+      policy,
+      { method: "GET", host: kubelet.ip, path, query: [], headers: [] },
+      false,
+      kubelet,
+    );
     if (decision.outcome === "allowed") return [];
     return [
       { path, port, policy, decision, isCertain: !decision.candidates.some(({ clients }) => clients === "anyone") },
@@ -57,7 +53,7 @@ export const probeDenied = defineRule({
   page: {
     title: "The policy turns the kubelet's probes away",
     cause:
-      "Linkerd admits HTTP probes by a built-in route. Attaching any route to the Server removes it, and an opaque Server never has it. The pods then go unready and leave the Service, so callers see 503 or 504, not 403. While the pods are still ready this is a warning.",
+      "Linkerd admits HTTP probes by a built-in route. Attaching any route to the Server removes it, and an opaque Server never has it. A Server fixed to HTTP/2 or gRPC drops the probes, which are HTTP/1. The pods then go unready and leave the Service, so callers see 503 or 504, not 403. While the pods are still ready this is a warning.",
     fix: "Add a route for the probe paths, and authorize it for the nodes' networks with a NetworkAuthentication.",
   },
   subjects: allGates,
@@ -73,9 +69,17 @@ export const probeDenied = defineRule({
     const { path, port, policy, decision } = blocked;
     const route = decision.route?.source ?? policy.routes.find(({ source }) => source)?.source;
     const counts = total(pods, turnedAway(port), evidence);
+    const wantsHttp2 = decision.outcome === "wrong-protocol" && policy.server;
+    const reason = wantsHttp2
+      ? "takes only HTTP/2, and the kubelet speaks HTTP/1"
+      : route
+        ? `${shortName(route)} has replaced the built-in probe route`
+        : `is ${policy.protocol}, and so has no built-in probe route`;
     return [
       {
-        culprit: route ?? policy.server ?? topOwner(view.pod, evidence),
+        culprit: wantsHttp2
+          ? withField(wantsHttp2, "spec.proxyProtocol")
+          : (route ?? policy.server ?? topOwner(view.pod, evidence)),
         alternatives: present(policy.server),
         effect: !hop.ready && carriesCall ? "fails" : "later",
         seenAs: hop.ready ? undefined : SEEN_AS.noEndpoints,
@@ -83,15 +87,15 @@ export const probeDenied = defineRule({
         evidence: present(
           {
             source: policyLabel(policy),
-            detail: route
-              ? `${shortName(route)} has replaced the built-in probe route`
-              : `is ${policy.protocol}, and so has no built-in probe route`,
+            detail: reason,
           },
           counts.count > 0
             ? fromProxies(counts.pods, `has turned away ${plural(counts.count, "call")} without identity`)
             : undefined,
         ),
-        help: `${route ? `Add a route for ${path}, and authorize` : "Authorize"} the nodes' networks with a NetworkAuthentication.`,
+        help: wantsHttp2
+          ? "Set its proxyProtocol to unknown, or probe another port."
+          : `${route ? `Add a route for ${path}, and authorize` : "Authorize"} the nodes' networks with a NetworkAuthentication.`,
       },
     ];
   },

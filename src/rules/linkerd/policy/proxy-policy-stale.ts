@@ -33,7 +33,7 @@ export const proxyPolicyStale = defineRule({
     if (!authorization?.networks.some(({ cidr, except = [] }) => cidr.endsWith("/0") && except.length === 0)) return [];
     const denied = growth(
       pods,
-      inbound.denials({ ...fromCaller(call, view.port), route_name: route?.name ?? "" }),
+      inbound.denials({ ...fromCaller(call, view), route_name: route?.name ?? "" }),
       evidence,
     );
     const [pod] = denied.pods;

@@ -37,7 +37,7 @@ export const rateLimited = defineRule({
     // The total is shared, so when it turns anyone away it can turn this caller away.
     const shared = inbound.rateLimited({ ...onPort, ratelimit_scope: "total" });
     const own = inbound.rateLimited({
-      ...fromCaller(call, view.port),
+      ...fromCaller(call, hop),
       ...onPort,
       ratelimit_scope: (scope) => scope !== "total",
     });

@@ -1,5 +1,6 @@
 import type { Evidence } from "../../../evidence/evidence.js";
-import { type ObjectRef, withField } from "../../../mesh/kube/refs.js";
+import { type ObjectRef, refOf, withField } from "../../../mesh/kube/refs.js";
+import { findService } from "../../../mesh/kube/services.js";
 import { annotationSource } from "../../../mesh/kube/workloads.js";
 import type { Gate } from "../../../mesh/linkerd/gates.js";
 import {
@@ -22,7 +23,7 @@ import { capitalize, listOf } from "../../../support/text.js";
 import { type Draft, defineRule, type EvidenceLine } from "../../rule.js";
 import { refusal } from "../refusal.js";
 import { refusedGates } from "../subjects.js";
-import { present } from "../wording.js";
+import { fromKubernetes, present } from "../wording.js";
 
 /** An authorization for single addresses and no identity is the usual way to let the kubelet in, and no candidate for a caller. */
 function isForKubelet({ clients, networks }: Authorization): boolean {
@@ -93,6 +94,21 @@ function reasonFor(gate: Gate, evidence: Evidence): Reason {
       culprit: opaque?.protocol === "opaque" ? opaque.source : annotationSource(view.pod, OPAQUE_PORTS, evidence),
       line,
       help: "Stop marking the port opaque, or authorize the caller on the Server itself.",
+    };
+  }
+  const service =
+    gate.hops[0].plaintext && call.caller.proxied && gate.leg.address && findService(gate.leg.address, evidence);
+  if (
+    service &&
+    decision.candidates.some((candidate) => admits(candidate, { ...client, identity: call.caller.identity }))
+  ) {
+    const line = fromKubernetes(
+      "the Service's EndpointSlice has no targetRef, so Get gives no identity and the call goes in plaintext",
+    );
+    return {
+      culprit: refOf(service, "spec.selector"),
+      line,
+      help: "Give the Service a selector, or each address a targetRef to its pod.",
     };
   }
   const nearest = nearestAuthorization(gate);
