@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import {
   account,
   annotated,
+  asking,
   authorize,
   backend,
   balancer,
@@ -175,4 +176,10 @@ describe("what cannot be seen is unknown", () => {
   ])("%s", (_, step) => {
     expect(diagnose(step)).toMatchObject({ verdict: "unknown", findings: [] });
   });
+});
+
+test("a misspelt namespace is bad usage, and no missing Service", () => {
+  expect(() => diagnose(operator, asking({ namespace: "shpo", from: undefined }))).toThrow(
+    "There is no namespace shpo.",
+  );
 });

@@ -1,7 +1,7 @@
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { isCutOff, outbound } from "./counters.js";
-import { persistently } from "./held.js";
+import { growth, persistently } from "./held.js";
 import { type Leg, usableAddresses } from "./legs.js";
 
 export interface Balancer {
@@ -22,6 +22,19 @@ export function stuckBalancers(leg: Leg, evidence: Evidence): Balancer[] {
       .join();
   if (stuck.length === 0 || listed(evidence) !== listed(evidence.later())) return [];
   return stuck.map(({ pod, metrics }) => ({ pod, ready: ready(metrics), pending: pending(metrics) }));
+}
+
+/**
+ * The stuck balancers that hold an endpoint which has not answered between the samples, and how many have. A server's
+ * proxy closes the connection after its own 502, so an endpoint that is reached all the time can be pending in both.
+ */
+export function unansweredBalancers(leg: Leg, evidence: Evidence): (Balancer & { answering: number })[] {
+  return stuckBalancers(leg, evidence).flatMap((balancer) => {
+    const answering = usableAddresses(leg, evidence).filter(
+      ({ address }) => growth([balancer.pod], outbound.responses([address], {}), evidence).count > 0,
+    ).length;
+    return balancer.ready + balancer.pending > answering ? [{ ...balancer, answering }] : [];
+  });
 }
 
 /** The pods whose proxy has no connection to the control plane, in two samples. */

@@ -46,6 +46,7 @@ const unmeshed502 = all(
   deploy("web", { meshed: false }),
   metric("client-0", "response_total", { direction: "outbound", target_addr: "10.0.2.1:8080", status_code: 502 }, 3),
 );
+const answering = metric("client-0", "response_total", { direction: "outbound", target_addr: "10.0.2.1:8080" }, 3, 7);
 const secondSampleLost = afterwards(fault(/metrics shop\/client-1/, "timeout"));
 const CRASHING = { ready: false, proxyReason: "CrashLoopBackOff" };
 
@@ -68,6 +69,17 @@ export const PROXIES: RuleCases = {
     healthy("the proxy restarted", policyErrors("FAIL_FAST", 4, 0)),
   ],
   "circuit-open": [
+    under(
+      "port-not-listening",
+      error(
+        "a closed port has tripped it",
+        `Service/web metadata.annotations["${BREAKER}"]`,
+        breaker,
+        balancer("pending", 1),
+        responses(502, 3),
+        refused(5),
+      ),
+    ),
     error(
       "every endpoint stays pending",
       `Service/web metadata.annotations["${BREAKER}"]`,
@@ -81,6 +93,18 @@ export const PROXIES: RuleCases = {
     error("all stay pending", "Deployment/client", balancer("pending", 1)),
     warning("some do", "Deployment/client", balancer("pending", 1), balancer("ready", 1)),
     healthy("they connect", balancer("pending", 1, 0)),
+    healthy("it answers between reconnections", balancer("pending", 1), answering),
+    warning("only one of two answers", "Deployment/client", balancer("pending", 2), answering),
+    under(
+      "port-not-listening",
+      error(
+        "the server's proxy hangs up after each 502",
+        "Deployment/client",
+        balancer("pending", 1),
+        responses(502, 3),
+        refused(5),
+      ),
+    ),
     healthy("a rollout changes them", balancer("pending", 1), atFirst(deploy("web", { pods: [{}, {}] }))),
   ],
   "proxy-cut-off": [

@@ -1,7 +1,7 @@
 import { somePods } from "../../../mesh/kube/pods.js";
 import { refOf } from "../../../mesh/kube/refs.js";
 import { findService } from "../../../mesh/kube/services.js";
-import { stuckBalancers } from "../../../mesh/linkerd/balancers.js";
+import { unansweredBalancers } from "../../../mesh/linkerd/balancers.js";
 import { usableAddresses } from "../../../mesh/linkerd/legs.js";
 import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
@@ -25,13 +25,13 @@ export const endpointsUnreachable = defineRule({
   },
   subjects: only(discoveredLegs, ({ routing }) => routing.mode === "profile" || !routing.policy?.breaker),
   check(leg, evidence) {
-    const stuck = stuckBalancers(leg, evidence);
+    const stuck = unansweredBalancers(leg, evidence);
     const [first] = stuck;
     const service = leg.address && findService(leg.address, evidence);
     if (!first || !service) return [];
     const { call } = leg;
     const pods = stuck.map(({ pod }) => pod);
-    const isTotal = stuck.some(({ ready }) => ready === 0);
+    const isTotal = stuck.some(({ ready, answering }) => ready + answering === 0);
     return [
       {
         culprit: call.caller.ref ?? refOf(service),

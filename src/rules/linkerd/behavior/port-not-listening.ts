@@ -14,6 +14,7 @@ export const portNotListening = defineRule({
   stage: "server",
   stream: "get",
   views: ["declared", "held"],
+  explains: ["linkerd/endpoints-unreachable", "linkerd/circuit-open"],
   page: {
     title: "Nothing listens on the pod's port",
     cause:
