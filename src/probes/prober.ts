@@ -6,8 +6,11 @@ import { readFromApi } from "./kube-api.js";
 import type { KubeConnection } from "./kube-connection.js";
 import { readFromPod } from "./pod-http.js";
 
-/** Enough to overlap a diagnosis' round trips, and few enough not to crowd an API server during an outage. */
-const MOST_API_READS = 12;
+/**
+ * Enough to overlap a diagnosis' round trips, and few enough not to crowd an API server during an outage. Each API read
+ * costs a TLS handshake, and a larger burst overflows a short accept queue, where a dropped SYN costs a second.
+ */
+const MOST_API_READS = 5;
 const MOST_POD_READS = 16;
 const BRIEF_SILENCE_MS = 300;
 
