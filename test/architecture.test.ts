@@ -58,7 +58,7 @@ test("the flags load nothing above support until a command runs", () => {
 
 test("only probes use the network or start a process", () => {
   const NETWORK = /^(node:)?(net|tls|dgram|dns|https?|http2|child_process)(\/|$)|^(ws|@grpc|@kubernetes)(\/|$)/;
-  const ADDRESS_HELPERS = /\b(isIP|isIPv4|isIPv6|BlockList|SocketAddress)\b|[{},\s]/g;
+  const ADDRESS_HELPERS = /\b(isIP|isIPv4|isIPv6|BlockList|SocketAddress)\b( as \w+)?|[{},\s]/g;
   const onlyParses = (names: string) => names !== "" && names.replace(ADDRESS_HELPERS, "") === "";
   const users = imports.filter(
     ({ specifier, how, names }) => NETWORK.test(specifier) && how !== "type" && !onlyParses(names),

@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
+import { loadAll } from "js-yaml";
 import { describe, expect, test } from "vitest";
-import { parseAllDocuments } from "yaml";
 import { recordedText, type Started, start, tapOutput } from "./tap-process.js";
 import { rawTap, scratchFile, tapServer } from "./tap-server.js";
 
@@ -49,10 +49,7 @@ describe("against a server that sends captured bytes", { timeout: 30_000 }, () =
     expect(stdout).toMatch(/referer: http:\/\/redacted-\w+@shop\/\?page=2&accessKey=redacted-/);
     expect(await start(["replay", saved]).done).toMatchObject({ stdout, exitCode });
     const yaml = await start(["replay", saved, "-o", "yaml"]).done;
-    expect(parseAllDocuments(yaml.stdout).map((each) => each.toJS().type)).toEqual([
-      ...Array(4).fill("request"),
-      "summary",
-    ]);
+    expect(loadAll(yaml.stdout).map((each) => each.type)).toEqual([...Array(4).fill("request"), "summary"]);
   });
 
   test.each<[string, (response: ServerResponse) => void, RegExp]>([
