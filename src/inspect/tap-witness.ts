@@ -1,10 +1,10 @@
 import { attempt, optional } from "../evidence/attempt.js";
 import type { Pod } from "../evidence/kube-objects.js";
-import type { LabelFilter, Metrics } from "../evidence/metrics.js";
+import type { Metrics } from "../evidence/metrics.js";
 import type { Status } from "../evidence/question.js";
 import { findPod } from "../mesh/kube/pods.js";
-import { both, inbound } from "../mesh/linkerd/counters.js";
-import { deliveryFailuresOf } from "../mesh/linkerd/deliveries.js";
+import { inbound } from "../mesh/linkerd/counters.js";
+import { connectFailures, connectFailuresAmong, deliveryFailuresOf, responsesAt } from "../mesh/linkerd/deliveries.js";
 import { type Counter, readProxy } from "../mesh/linkerd/held.js";
 import { logsFailures } from "../mesh/linkerd/proxy.js";
 import { CONNECT_FAILURES, SEEN_AS, statusFilter, statusName } from "../mesh/linkerd/statuses.js";
@@ -31,23 +31,17 @@ const REFUSALS = [
 /** Allows for the node's clock and ours. */
 const SKEW_MS = 5000;
 
-const connectFailures = (filter: LabelFilter): Counter =>
-  both(
-    inbound.responses({ ...filter, status_code: (code) => code === "502" || code === "504" }),
-    inbound.responses({ ...filter, grpc_status: (code) => code === "4" || code === "14" }),
-  );
-
 /** The proxy counts its own failure to connect as the application's answer, and only its log tells them apart. */
 function blameByLog(pod: Pod, port: number, count: (counter: Counter) => number, samples: TapSamples): Blame {
-  const log = optional(() => deliveryFailuresOf({ pod, port }, samples.after));
+  const here = { pod, port };
+  const log = optional(() => deliveryFailuresOf(here, samples.after));
   if (log?.length === 0 && logsFailures(pod))
     return byApplication("the server's proxy counted this answer, and logged no failure to reach the application");
   const isRecent = log?.some(({ at, cause }) => cause !== "other" && Date.parse(at) >= samples.before.now - SKEW_MS);
   // The log is kept without ports, so it speaks for this one only if no other could be meant or nothing else was answered.
-  const here = { target_port: String(port) };
   const isThisPort =
-    count(connectFailures({})) === count(connectFailures(here)) ||
-    count(inbound.responses(here)) === count(connectFailures(here));
+    count(connectFailuresAmong(inbound.responses)) === count(connectFailures(here)) ||
+    count(responsesAt(here)) === count(connectFailures(here));
   return isRecent && isThisPort
     ? byProxy("behavior", "the server's proxy logged that it could not connect to the application")
     : undetermined("the server's proxy gives this status too when it cannot connect to the application");

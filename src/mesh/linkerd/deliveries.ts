@@ -25,11 +25,15 @@ export function responsesAt(handOver: HandOver, status: LabelFilter = {}): Count
 }
 
 /** The responses with which a proxy reports its own failure to connect. The application can give them too. */
-export function connectFailures(handOver: HandOver): Counter {
+export function connectFailuresAmong(responses: (status: LabelFilter) => Counter): Counter {
   return both(
-    responsesAt(handOver, { status_code: (code) => code === "502" || code === "504" }),
-    responsesAt(handOver, { grpc_status: (code) => code === "14" || code === "4" }),
+    responses({ status_code: (code) => code === "502" || code === "504" }),
+    responses({ grpc_status: (code) => code === "14" || code === "4" }),
   );
+}
+
+export function connectFailures(handOver: HandOver): Counter {
+  return connectFailuresAmong((status) => responsesAt(handOver, status));
 }
 
 export function hasAnswered(handOver: HandOver, evidence: Evidence): boolean {
