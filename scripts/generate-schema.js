@@ -1,4 +1,4 @@
-// Regenerates schema/generated from the API module pinned in schema/descriptors/go.mod, and schema/tap.proto. Needs Go.
+// Regenerates the Linkerd files of schema/generated from the API module pinned in schema/descriptors/go.mod, and schema/tap.proto. Needs Go.
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 
