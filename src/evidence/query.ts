@@ -1,4 +1,5 @@
 import type { GrpcCode } from "../support/grpc-codes.js";
+import type { XdsRequest } from "./envoy/subscription.js";
 import type { Redactor } from "./redactor.js";
 
 export interface PodPort {
@@ -24,7 +25,8 @@ export interface GrpcRequest {
 export type ProbeRequest =
   /** The first of `paths` that exists, since one resource has other API versions in other releases; null if none does. */
   | { probe: "kube"; paths: readonly string[]; asText?: boolean }
-  | { probe: "http"; peer: PodPort; path: string }
+  | { probe: "http"; peer: Peer; path: string }
+  | ({ probe: "xds" } & XdsRequest)
   /** With `expectSilence`, other evidence says that nothing will come, so the probe waits only briefly. */
   | ({ probe: "grpc"; expectSilence?: boolean } & GrpcRequest);
 

@@ -25,16 +25,18 @@ export class Redactor {
     return pairs.map(([name, value]) => [name, isCredentialName(name) ? this.digest(value) : value]);
   }
 
+  /** What the user's request sends under this name, for a test that must run before it is redacted. Never to be stored. */
+  sentValues(name: string): string[] {
+    return this.#sent.flatMap(([sentName, value]) => (sentName.toLowerCase() === name.toLowerCase() ? [value] : []));
+  }
+
   /**
    * A route's match on a header or query parameter. A regex cannot run on a digest, so for a credential it runs now,
    * and becomes an exact match that succeeds for the same request.
    */
   match(name: string, value: string, isRegex: boolean): { value: string; isRegex: boolean } {
     if (!isCredentialName(name)) return { value, isRegex };
-    const matched = this.#sent.find(
-      ([sentName, sentValue]) =>
-        isRegex && sentName.toLowerCase() === name.toLowerCase() && regexSpans(value, sentValue),
-    );
-    return { value: this.digest(matched?.[1] ?? (isRegex ? `regex ${value}` : value)), isRegex: false };
+    const matched = this.sentValues(name).find((sentValue) => isRegex && regexSpans(value, sentValue));
+    return { value: this.digest(matched ?? (isRegex ? `regex ${value}` : value)), isRegex: false };
   }
 }

@@ -1,10 +1,10 @@
-import type { Observation } from "../evidence/observation.js";
+import { gap, type Observation } from "../evidence/observation.js";
 import { type Peer, type ProbeRequest, peerName } from "../evidence/query.js";
+import { readAdmin } from "./admin-http.js";
 import { captureStream } from "./capture-stream.js";
 import type { GrpcChannel } from "./grpc-channel.js";
 import { readFromApi } from "./kube-api.js";
 import type { KubeConnection } from "./kube-connection.js";
-import { readFromPod } from "./pod-http.js";
 
 /**
  * Enough to overlap a diagnosis' round trips, and few enough not to crowd an API server during an outage. Each API read
@@ -56,9 +56,9 @@ export class Prober {
           return readFromApi(connection, request, signal);
         });
       case "http":
-        return this.#podReads(async () =>
-          readFromPod(await this.kube(), request.peer, request.path, patienceMs, signal),
-        );
+        return this.#podReads(() => readAdmin(this.kube, request, patienceMs, signal));
+      case "xds":
+        return gap("not-collected", "the xDS client is not built");
       case "grpc": {
         const channel = await this.#channel(request.peer, sample);
         if (!channel.ok) return channel;

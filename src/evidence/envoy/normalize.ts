@@ -1,0 +1,134 @@
+import { isRecord } from "../../support/collections.js";
+import {
+  enumType,
+  type Field,
+  hasPresence,
+  hasSpecialForm,
+  isScalar,
+  type MessageType,
+  messageType,
+  wrappedScalar,
+} from "./api.js";
+import { isTypedStruct, type MessageName, type Messages, marksOf, typeNameOf } from "./messages.js";
+import { normalDuration, normalEnum, normalScalar, WrongForm } from "./normalize-scalar.js";
+import { isZero, put } from "./scalars.js";
+
+// JSON or YAML, in any spelling that Envoy reads, to the one form of messages.ts. A fault is marked, and never thrown.
+
+type Fields = Record<string, unknown>;
+
+/** Protobuf's own limit. */
+export const MOST_DEPTH = 100;
+
+function markInvalid(message: Fields, name: string, needs: string): void {
+  const marks = marksOf(message);
+  marks["@invalid"] = { ...marks["@invalid"], [name]: needs };
+}
+
+function normalAny(value: unknown, depth: number): Fields {
+  if (isRecord(value) && Object.keys(value).length === 0) return {};
+  const url = isRecord(value) && value["@type"];
+  if (!isRecord(value) || typeof url !== "string" || !url.includes("/"))
+    throw new WrongForm('a mapping whose "@type" is a URL such as type.googleapis.com/envoy.extensions.…');
+  const type = messageType(typeNameOf(url));
+  const { "@size": size } = marksOf(value);
+  if (!type) return { "@type": url, "@size": typeof size === "number" ? size : JSON.stringify(value).length };
+  if (hasSpecialForm(type.name)) return { "@type": url, value: normalValue(value.value ?? {}, type.name, depth + 1) };
+  const any = normalFields(value, type, depth + 1, { "@type": url });
+  return isTypedStruct(type.name) ? normalizeTypedStruct(any, depth) : any;
+}
+
+/** A TypedStruct's value is free JSON even on the wire. Where its type is known, it gets the one form too. */
+export function normalizeTypedStruct(any: Fields, depth: number): Fields {
+  const type = messageType(typeNameOf(String(any.type_url)));
+  if (type && !hasSpecialForm(type.name) && isRecord(any.value))
+    any.value = normalFields(any.value, type, depth + 1, {});
+  return any;
+}
+
+/** A copy, since YAML's aliases share values and redaction writes in place. */
+function freeJson(value: unknown, depth: number): unknown {
+  if (depth > MOST_DEPTH) throw new WrongForm(`a value nested at most ${MOST_DEPTH} deep`);
+  if (Array.isArray(value)) return value.map((item) => freeJson(item, depth + 1));
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, freeJson(item, depth + 1)]));
+}
+
+function normalSpecial(value: unknown, type: string, depth: number): unknown {
+  const scalar = wrappedScalar(type);
+  if (scalar)
+    return normalScalar(isRecord(value) && Object.keys(value).join() === "value" ? value.value : value, scalar);
+  switch (type) {
+    case "google.protobuf.Any":
+      return normalAny(value, depth);
+    case "google.protobuf.Duration":
+      return normalDuration(value);
+    case "google.protobuf.Timestamp":
+    case "google.protobuf.FieldMask":
+      return normalScalar(value, "string");
+    case "google.protobuf.Struct":
+      if (!isRecord(value)) throw new WrongForm("a mapping");
+      return freeJson(value, depth);
+    default:
+      return freeJson(value, depth);
+  }
+}
+
+function normalValue(value: unknown, typeName: string, depth: number): unknown {
+  if (isScalar(typeName)) return normalScalar(value, typeName);
+  const enumeration = enumType(typeName);
+  if (enumeration) return normalEnum(value, enumeration);
+  if (hasSpecialForm(typeName)) return normalSpecial(value, typeName, depth);
+  const type = messageType(typeName);
+  if (!type || !isRecord(value)) throw new WrongForm("a mapping");
+  return normalFields(value, type, depth + 1, {});
+}
+
+/** Undefined for a value that the one form leaves out. */
+function normalField(value: unknown, field: Field, depth: number): unknown {
+  const { type } = field;
+  if (field.key) {
+    if (!isRecord(value)) throw new WrongForm("a mapping");
+    const map: Fields = {};
+    for (const [key, item] of Object.entries(value)) put(map, key, normalValue(item, type, depth));
+    return Object.keys(map).length > 0 ? map : undefined;
+  }
+  if (field.list) {
+    // Envoy takes a lone value for a list of one.
+    const items = (Array.isArray(value) ? value : [value]).map((item) => normalValue(item, type, depth));
+    return items.length > 0 ? items : undefined;
+  }
+  const normal = normalValue(value, type, depth);
+  return !hasPresence(field) && (isZero(normal, type) || normal === enumType(type)?.names.get(0)) ? undefined : normal;
+}
+
+function normalFields(value: Fields, type: MessageType, depth: number, into: Fields): Fields {
+  if (depth > MOST_DEPTH) throw new WrongForm(`a value nested at most ${MOST_DEPTH} deep`);
+  for (const key in value) {
+    const field = type.byName.get(key);
+    const written = value[key];
+    if (!field) {
+      if (key !== "@type" && key !== "@unknown")
+        into["@unknown"] = [...(marksOf(into)["@unknown"] ?? []).slice(0, 49), key];
+      continue;
+    }
+    if (written === null && field.type !== "google.protobuf.Value") continue;
+    const rival = field.oneof && type.fields.find(({ oneof, name }) => oneof === field.oneof && name in into);
+    try {
+      if (rival) throw new WrongForm(`to be left out, since ${rival.name} is set and only one of them may be`);
+      const normal = normalField(written, field, depth);
+      if (normal !== undefined) into[field.name] = normal;
+    } catch (thrown) {
+      if (!(thrown instanceof WrongForm)) throw thrown;
+      markInvalid(into, field.name, thrown.needs);
+    }
+  }
+  return into;
+}
+
+/** A new message: `value` is left as it is. */
+export function normalize<N extends MessageName>(name: N, value: Fields): Messages[N] {
+  const type = messageType(name);
+  if (!type) throw new Error(`the Envoy API has no ${name}`);
+  return normalFields(value, type, 0, {}) as Messages[N];
+}
