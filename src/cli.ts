@@ -4,6 +4,7 @@ import manifest from "../package.json" with { type: "json" };
 import { addJudgingCommands } from "./cli/judging.js";
 import { addLinkerdCommands } from "./cli/linkerd.js";
 import { EXIT_CODES, examples, type Run } from "./cli/options.js";
+import { addXdsCommands } from "./cli/xds.js";
 import { type Host, Interrupted, READER_LEFT } from "./commands/host.js";
 import { codeOf, EXIT, messageOf, UserFacingError } from "./support/errors.js";
 import { printable } from "./support/text.js";
@@ -91,6 +92,7 @@ const program = new Command("meshdx")
   );
 addJudgingCommands(program, run);
 addLinkerdCommands(program, run);
+addXdsCommands(program, run);
 
 async function main(): Promise<void> {
   try {

@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { Ajv } from "ajv";
 import { describe, expect, test } from "vitest";
-import { examine, toReport } from "../src/diagnosis/diagnose.js";
+import { examine } from "../src/diagnosis/diagnose.js";
 import { STRICT } from "../src/diagnosis/leniency.js";
+import { toReport } from "../src/diagnosis/verdict.js";
 import { Evidence } from "../src/evidence/evidence.js";
 import { gap } from "../src/evidence/observation.js";
 import { parseRecording } from "../src/evidence/recording.js";

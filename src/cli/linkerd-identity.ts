@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { IdentityFlags } from "../commands/linkerd/identity.js";
-import { addExamples, addLinkerdOptions, addressOption, durationOption } from "./linkerd.js";
-import { duration, type Run } from "./options.js";
+import { addLinkerdOptions, addressOption } from "./linkerd.js";
+import { addExamples, duration, durationOption, type Run } from "./options.js";
 
 export function addIdentity(group: Command, run: Run): void {
   const command = group

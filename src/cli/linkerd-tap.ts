@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { TapFlags } from "../commands/linkerd/tap-question.js";
-import { addExamples, addLinkerdOptions, durationOption } from "./linkerd.js";
-import { type Run, repeated, wholeNumber } from "./options.js";
+import { addLinkerdOptions } from "./linkerd.js";
+import { addExamples, durationOption, type Run, repeated, wholeNumber } from "./options.js";
 
 const TARGETS = `
 Targets:

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { ViewFlags } from "../commands/linkerd/inquiry.js";
 import type { ViewName } from "../inspect/inquiry.js";
-import { addExamples, addLinkerdOptions, addressOption, durationOption } from "./linkerd.js";
-import { type Run, repeated } from "./options.js";
+import { addLinkerdOptions, addressOption } from "./linkerd.js";
+import { addExamples, durationOption, type Run, repeated } from "./options.js";
 
 function addView(group: Command, name: ViewName, run: Run, targets: string): Command {
   return group

@@ -69,3 +69,18 @@ export const EXIT_CODES = "Exit codes: 0 healthy, 1 unhealthy, 2 bad usage or un
 export function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
 }
+
+export function hostAndPort(text: string): string {
+  const port = Number(/^(?:\[[\da-f:.]+\]|[\w.-]+):(\d{1,5})$/i.exec(text)?.[1]);
+  if (!(port >= 1 && port <= 65_535)) throw new InvalidArgumentError("Write HOST:PORT, with an IPv6 host in brackets.");
+  return text;
+}
+
+export function durationOption(description: string): Option {
+  return new Option("--duration <duration>", description).argParser(duration);
+}
+
+/** Ends a command's help with its examples and the exit codes. */
+export function addExamples(command: Command, ...lines: string[]): Command {
+  return command.addHelpText("after", `${examples(...lines)}\n\n${EXIT_CODES}`);
+}

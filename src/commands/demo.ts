@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { toReport } from "../diagnosis/diagnose.js";
 import { STRICT } from "../diagnosis/leniency.js";
 import type { Report } from "../diagnosis/report.js";
+import { toReport } from "../diagnosis/verdict.js";
 import { toJson, toYaml } from "../render/data.js";
 import { reportText } from "../render/report-text.js";
 import { paintFor } from "../render/style.js";

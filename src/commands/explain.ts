@@ -1,6 +1,6 @@
 import { toJson, toYaml } from "../render/data.js";
 import { ruleListMarkdown, ruleListText, rulePageMarkdown, rulePageText } from "../render/rule-page.js";
-import { findRule, RULES } from "../rules/index.js";
+import { findRules, RULES } from "../rules/index.js";
 import type { RuleInfo } from "../rules/rule.js";
 import { EXIT, type ExitCode } from "../support/errors.js";
 import type { Host } from "./host.js";
@@ -14,7 +14,7 @@ function summaryOf({ id, axis, views, explains = [], page }: RuleInfo): object {
 }
 
 export async function explain(id: string | undefined, { output }: ExplainFlags, host: Host): Promise<ExitCode> {
-  const rule = id === undefined ? undefined : findRule(id);
+  const rule = id === undefined ? undefined : findRules(id)[0];
   const data = rule ? summaryOf(rule) : RULES.map(summaryOf);
   const formats = {
     text: () => (rule ? rulePageText(rule, host.terminal) : ruleListText(RULES)),

@@ -1,4 +1,5 @@
-import { type Examination, examine } from "../diagnosis/diagnose.js";
+import { examine } from "../diagnosis/diagnose.js";
+import type { Examination } from "../diagnosis/examination.js";
 import type { Report } from "../diagnosis/report.js";
 import { Evidence } from "../evidence/evidence.js";
 import { isQuestion } from "../evidence/question-shape.js";

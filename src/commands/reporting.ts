@@ -1,12 +1,13 @@
-import { type Examination, toReport } from "../diagnosis/diagnose.js";
+import type { Examination } from "../diagnosis/examination.js";
 import type { Ignore, Leniency } from "../diagnosis/leniency.js";
 import type { Report } from "../diagnosis/report.js";
+import { toReport } from "../diagnosis/verdict.js";
 import { toJson, toYaml } from "../render/data.js";
 import { reportJunit } from "../render/report-junit.js";
 import { reportMarkdown } from "../render/report-markdown.js";
 import { reportText } from "../render/report-text.js";
 import type { Terminal } from "../render/style.js";
-import { findRule } from "../rules/index.js";
+import { findRules } from "../rules/index.js";
 import { CannotTellError, EXIT, type ExitCode, UsageError } from "../support/errors.js";
 import { capitalize } from "../support/text.js";
 import { readText } from "./files.js";
@@ -25,7 +26,7 @@ export interface ReportFlags {
 
 const MOST_IGNORE_FILE_BYTES = 1024 * 1024;
 
-function parseIgnore(text: string): Ignore {
+function parseIgnore(text: string): Ignore[] {
   const [, rule = "", kind, namespace, name] =
     /^([^=\s]+)\s*(?:=\s*([A-Za-z.]+)\/(?:([^/\s]+)\/)?([^/\s]+))?$/.exec(text.trim()) ?? [];
   if (rule === "")
@@ -33,10 +34,8 @@ function parseIgnore(text: string): Ignore {
       `"${text}" is not RULE or RULE=KIND/[NAMESPACE/]NAME.`,
       "Take both from a finding, as in linkerd/no-route=HTTPRoute/shop/books.",
     );
-  return {
-    rule: findRule(rule).id,
-    culprit: kind && name ? { kind: kindOf(`${kind}/`) ?? kind, namespace, name } : undefined,
-  };
+  const culprit = kind && name ? { kind: kindOf(`${kind}/`) ?? kind, namespace, name } : undefined;
+  return findRules(rule).map(({ id }) => ({ rule: id, culprit }));
 }
 
 async function readIgnoreFile(path: string): Promise<Ignore[]> {
@@ -44,7 +43,7 @@ async function readIgnoreFile(path: string): Promise<Ignore[]> {
   return lines.flatMap((line, index) => {
     const entry = line.replace(/#.*/, "").trim();
     try {
-      return entry === "" ? [] : [parseIgnore(entry)];
+      return entry === "" ? [] : parseIgnore(entry);
     } catch (error) {
       // The line is not quoted, in case this is the wrong file and holds secrets.
       const help = error instanceof UsageError ? error.help : undefined;
@@ -66,7 +65,7 @@ export async function leniencyOf({
       "Take it, or its first word, from the brackets of unknown[...].",
     );
   return {
-    ignores: [...ignore.map(parseIgnore), ...(ignoreFile === undefined ? [] : await readIgnoreFile(ignoreFile))],
+    ignores: [...ignore.flatMap(parseIgnore), ...(ignoreFile === undefined ? [] : await readIgnoreFile(ignoreFile))],
     allowedUnknowns,
     failOn,
   };

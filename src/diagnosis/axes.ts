@@ -1,5 +1,6 @@
 import { AXES, type Axis } from "../rules/rule.js";
 import { listOf, plural } from "../support/text.js";
+import type { Examination } from "./examination.js";
 import type { AxisResult, Finding, Report } from "./report.js";
 
 export interface Coverage {
@@ -9,10 +10,8 @@ export interface Coverage {
   unknowns: Set<string>;
 }
 
-const NEVER_CHECKED: Partial<Record<Axis, string>> = {
-  write: "no change was given",
-  nack: "Linkerd's proxies do not acknowledge config",
-};
+type Scope = Pick<Examination, "blocked" | "skipped" | "viewNames">;
+
 const VIEW_NAMES = { declared: "Kubernetes", served: "the control plane", held: "the proxies" };
 
 const withSymptoms = (finding: Finding): Finding[] => [finding, ...finding.explains.flatMap(withSymptoms)];
@@ -21,9 +20,9 @@ function resultOf(
   axis: Axis,
   findings: readonly Finding[],
   coverage: Coverage | undefined,
-  blocked: boolean,
+  { blocked, skipped, viewNames }: Scope,
 ): AxisResult {
-  if (blocked && !NEVER_CHECKED[axis]) return { status: "unknown", detail: "could not find the call's two ends" };
+  if (blocked && !skipped[axis]) return { status: "unknown", detail: "could not find the call's two ends" };
   const roots = findings.filter((finding) => finding.axis === axis);
   const errors = roots.filter(({ severity }) => severity === "error");
   if (errors.length > 0) return { status: "error", detail: plural(errors.length, "error") };
@@ -34,17 +33,19 @@ function resultOf(
   if (coverage?.unknowns.size)
     return { status: "unknown", detail: `could not check ${listOf([...coverage.unknowns], 2)}` };
   if (roots.length > 0) return { status: "warning", detail: plural(roots.length, "warning") };
-  const views = Object.entries(VIEW_NAMES).flatMap(([view, name]) => (coverage?.views.has(view) ? [name] : []));
+  const views = Object.entries({ ...VIEW_NAMES, ...viewNames }).flatMap(([view, name]) =>
+    coverage?.views.has(view) ? [name] : [],
+  );
   if (views.length > 0) return { status: "ok", detail: `checked against ${listOf(views)}` };
-  return { status: "not-checked", detail: NEVER_CHECKED[axis] ?? "the call reaches no proxy" };
+  return { status: "not-checked", detail: skipped[axis] ?? "the call reaches no proxy" };
 }
 
 export function axesOf(
   findings: readonly Finding[],
   coverage: ReadonlyMap<Axis, Coverage>,
-  blocked: boolean,
+  scope: Scope,
 ): Report["axes"] {
   return Object.fromEntries(
-    AXES.map((axis) => [axis, resultOf(axis, findings, coverage.get(axis), blocked)]),
+    AXES.map((axis) => [axis, resultOf(axis, findings, coverage.get(axis), scope)]),
   ) as Report["axes"];
 }

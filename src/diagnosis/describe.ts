@@ -1,10 +1,9 @@
 import type { Question, Target } from "../evidence/question.js";
 import { workloadLabel } from "../mesh/kube/workloads.js";
-import type { Plan } from "../mesh/linkerd/plan.js";
-import { statusName } from "../mesh/linkerd/statuses.js";
+import { statusName } from "../mesh/statuses.js";
 import { hostPort } from "../support/ip.js";
 
-function describeTarget(target: Target): string {
+export function describeTarget(target: Target): string {
   if (target.type === "workload") return workloadLabel(target);
   if (target.type === "service") return `svc/${target.name}${target.port === undefined ? "" : `:${target.port}`}`;
   const { protocol, scheme, host, port, method, path, query } = target;
@@ -21,7 +20,7 @@ export function describeQuestion({ target, from, namespace, status }: Question):
   return `${describeTarget(target)}${where}${caller}${status ? `, which gave ${statusName(status)}` : ""}`;
 }
 
-export function assumedCallerNote({ assumedCaller }: Plan, { target }: Question): string[] {
+export function assumedCallerNote({ assumedCaller }: { assumedCaller?: string }, { target }: Question): string[] {
   if (!assumedCaller) return [];
   const who = assumedCaller.includes("/")
     ? `${assumedCaller}, the only other meshed workload in its namespace`

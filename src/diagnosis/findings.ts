@@ -1,10 +1,19 @@
-import type { Question } from "../evidence/question.js";
+import type { Status } from "../evidence/question.js";
+import { ENVOY_GROUP } from "../mesh/envoy/config.js";
 import { fullName, type ObjectRef } from "../mesh/kube/refs.js";
-import { isFailure, statusName } from "../mesh/linkerd/statuses.js";
+import { isFailure, statusName } from "../mesh/statuses.js";
 import { type Draft, EFFECTS, type RuleInfo, STAGES } from "../rules/rule.js";
 import { compareRanks, compareText, groupBy, unique, uniqueBy } from "../support/collections.js";
 import { shellCommand } from "../support/text.js";
 import type { Finding, Severity } from "./report.js";
+
+/** What the wording and the order of findings depend on. */
+export interface Asked {
+  namesCall: boolean;
+  status?: Status;
+  /** Set when the user chose one, so that suggested commands go to the same cluster. */
+  context?: string;
+}
 
 export interface Raised {
   rule: RuleInfo;
@@ -26,37 +35,36 @@ const related = (a: string, b: string): boolean => a.startsWith(b) || b.startsWi
 const family = (node: Node): Node[] => [node, ...node.symptoms.flatMap(family)];
 
 /** For a named call, config without effect is an error. With none named it is a warning, so that CI has no false alarms. */
-function severityOf({ effect }: Draft, { target }: Question): Severity {
-  return effect === "fails" || (effect !== "later" && target.type === "call") ? "error" : "warning";
+function severityOf({ rule, draft: { effect } }: Raised, { namesCall }: Asked): Severity {
+  return effect === "fails" || (effect !== "later" && (namesCall || rule.axis === "nack")) ? "error" : "warning";
 }
 
-export function proxyGives({ seenAs = [] }: Draft, { status }: Question): boolean {
+export function proxyGives({ seenAs = [] }: Draft, { status }: Pick<Asked, "status">): boolean {
   return status !== undefined && seenAs.includes(statusName(status));
 }
 
-function explainsStatus(draft: Draft, question: Question): boolean {
+function explainsStatus(draft: Draft, asked: Asked): boolean {
   return (
-    proxyGives(draft, question) ||
-    (draft.exposesFailure === true && question.status !== undefined && isFailure(question.status))
+    proxyGives(draft, asked) || (draft.exposesFailure === true && asked.status !== undefined && isFailure(asked.status))
   );
 }
 
 /** A cause ranks as high as its worst symptom. */
-function rankOf(node: Node, question: Question): number[] {
+function rankOf(node: Node, asked: Asked): number[] {
   const drafts = family(node).map(({ draft }) => draft);
   const effect = Math.min(...drafts.map((draft) => EFFECTS.indexOf(draft.effect)));
-  const isError = drafts.some((draft) => severityOf(draft, question) === "error");
+  const isError = family(node).some((member) => severityOf(member, asked) === "error");
   return [
     Number(!isError),
-    Number(!drafts.some((draft) => explainsStatus(draft, question))),
+    Number(!drafts.some((draft) => explainsStatus(draft, asked))),
     effect,
     STAGES.indexOf(node.rule.stage),
   ];
 }
 
-function inOrder(nodes: readonly Node[], question: Question): Node[] {
+function inOrder(nodes: readonly Node[], asked: Asked): Node[] {
   return nodes.toSorted(
-    (a, b) => compareRanks(rankOf(a, question), rankOf(b, question)) || compareText(a.rule.id, b.rule.id),
+    (a, b) => compareRanks(rankOf(a, asked), rankOf(b, asked)) || compareText(a.rule.id, b.rule.id),
   );
 }
 
@@ -87,8 +95,8 @@ function causes(cause: Node, symptom: Node): boolean {
   return symptom.scopes.every((scope) => cause.scopes.some((other) => related(scope, other)));
 }
 
-function nested(nodes: readonly Node[], question: Question): Node[] {
-  const ordered = inOrder(nodes, question);
+function nested(nodes: readonly Node[], asked: Asked): Node[] {
+  const ordered = inOrder(nodes, asked);
   return ordered.filter((node) => {
     const cause = ordered.find((candidate) => causes(candidate, node) && !family(node).includes(candidate));
     cause?.symptoms.push(node);
@@ -97,11 +105,12 @@ function nested(nodes: readonly Node[], question: Question): Node[] {
 }
 
 function resourceOf({ kind, group }: ObjectRef): string {
-  const plural = `${kind.toLowerCase().replace(/y$/, "ie")}s`;
+  const plural = `${kind.toLowerCase().replace(/(?<![aeiou])y$/, "ie")}s`;
   return group && group !== "apps" && group !== "batch" ? `${plural}.${group}` : kind.toLowerCase();
 }
 
-function nextStep({ culprit, help, kubectl }: Draft, { context }: Question): Pick<Finding, "help" | "command"> {
+function nextStep({ culprit, help, kubectl }: Draft, { context }: Asked): Pick<Finding, "help" | "command"> {
+  if (culprit.group === ENVOY_GROUP) return { help };
   if (culprit.managedBy && !kubectl)
     return {
       help: `${help} ${fullName(culprit)} is managed by ${culprit.managedBy}: change it there, or the edit will be reverted.`,
@@ -114,7 +123,7 @@ function nextStep({ culprit, help, kubectl }: Draft, { context }: Question): Pic
 }
 
 /** Merges, nests and ranks. Nothing is dropped. */
-export function toFindings(raised: readonly Raised[], unchecked: readonly Unchecked[], question: Question): Finding[] {
+export function toFindings(raised: readonly Raised[], unchecked: readonly Unchecked[], asked: Asked): Finding[] {
   const toFinding = (node: Node, isRoot: boolean): Finding => {
     const { rule, draft, scopes } = node;
     const couldExplain = ({ rule: other, scope }: Unchecked): boolean =>
@@ -123,17 +132,18 @@ export function toFindings(raised: readonly Raised[], unchecked: readonly Unchec
       rule: rule.id,
       axis: rule.axis,
       stream: draft.stream ?? rule.stream,
-      severity: family(node).some((member) => severityOf(member.draft, question) === "error") ? "error" : "warning",
+      severity: family(node).some((member) => severityOf(member, asked) === "error") ? "error" : "warning",
       message: draft.message,
       culprit: draft.culprit,
       alternatives: uniqueBy(draft.alternatives ?? [], fullName).filter(
         (ref) => fullName(ref) !== fullName(draft.culprit),
       ),
       evidence: draft.evidence,
-      ...nextStep(draft, question),
-      explains: inOrder(node.symptoms, question).map((symptom) => toFinding(symptom, false)),
+      rejection: draft.rejection,
+      ...nextStep(draft, asked),
+      explains: inOrder(node.symptoms, asked).map((symptom) => toFinding(symptom, false)),
       uncheckedCauses: isRoot ? unique(unchecked.filter(couldExplain).map((other) => other.rule.id)) : [],
     };
   };
-  return inOrder(nested(merged(raised), question), question).map((node) => toFinding(node, true));
+  return inOrder(nested(merged(raised), asked), asked).map((node) => toFinding(node, true));
 }

@@ -1,5 +1,5 @@
 import type { ObjectRef } from "../mesh/kube/refs.js";
-import type { Axis, EvidenceLine, StreamName } from "../rules/rule.js";
+import type { Axis, EvidenceLine, RejectionFacts, StreamName } from "../rules/rule.js";
 
 // The report that every judging command prints. schema/report.schema.json publishes it; its fields are a promise.
 
@@ -15,6 +15,7 @@ export interface Finding {
   culprit: ObjectRef;
   alternatives: ObjectRef[];
   evidence: EvidenceLine[];
+  rejection?: RejectionFacts;
   help: string;
   /** The next step, safe to paste into a shell. */
   command?: string;
@@ -67,7 +68,7 @@ export interface Report {
   verdict: Verdict;
   /** What was asked, in words. */
   subject: string;
-  source: { type: "live" | "recording"; capturedAt: string; context: string };
+  source: { type: "live" | "recording" | "files"; capturedAt: string; context: string };
   answeredBy?: "proxy" | "application" | "undetermined";
   answeredByEvidence?: string[];
   paths: CallPath[];

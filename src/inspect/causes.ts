@@ -1,3 +1,4 @@
+import { askedIn } from "../diagnosis/examination.js";
 import { type Raised, toFindings } from "../diagnosis/findings.js";
 import type { Finding } from "../diagnosis/report.js";
 import { mapTogether, optional } from "../evidence/attempt.js";
@@ -6,7 +7,7 @@ import type { Question, ServiceTarget, Target } from "../evidence/question.js";
 import { findPod, portNumbers } from "../mesh/kube/pods.js";
 import { serviceSelects, servicesIn, tcpServicePorts } from "../mesh/kube/services.js";
 import { planOf } from "../mesh/linkerd/plan.js";
-import { RULES } from "../rules/index.js";
+import { LINKERD_RULES } from "../rules/index.js";
 import { legs } from "../rules/linkerd/subjects.js";
 import type { StreamName } from "../rules/rule.js";
 import { uniqueBy } from "../support/collections.js";
@@ -77,7 +78,7 @@ function raisedBy(question: Question, sections: readonly Section[], evidence: Ev
     if (stream === "get" && otherLegs.some((other) => scope.startsWith(other))) return false;
     return stream !== undefined && streams.includes(stream);
   };
-  const causes = RULES.filter(({ views }) => views.every((view) => view === "declared"));
+  const causes = LINKERD_RULES.filter(({ views }) => views.every((view) => view === "declared"));
   const raised = mapTogether(causes, (rule) =>
     rule
       .run(question, evidence)
@@ -98,6 +99,6 @@ export function causesOf(inquiry: Inquiry, sections: readonly Section[], evidenc
   // Whoever asks for one stream is asking about its config, so config without effect is an error, as for a named call.
   const isError = ({ rule }: Finding): boolean =>
     raised.some((each) => each.rule.id === rule && each.draft.effect !== "later");
-  const findings = questions[0] ? toFindings(raised, [], questions[0]) : [];
+  const findings = questions[0] ? toFindings(raised, [], askedIn(questions[0])) : [];
   return findings.map((finding) => (isError(finding) ? { ...finding, severity: "error" } : finding));
 }

@@ -1,7 +1,8 @@
-import { toReport } from "../diagnosis/diagnose.js";
+import { askedIn } from "../diagnosis/examination.js";
 import { STRICT } from "../diagnosis/leniency.js";
 import { isNotChecked, toUnknown } from "../diagnosis/obstacles.js";
 import type { Report } from "../diagnosis/report.js";
+import { toReport } from "../diagnosis/verdict.js";
 import { attempt, mapTogether, together } from "../evidence/attempt.js";
 import type { Evidence } from "../evidence/evidence.js";
 import type { IdentityQuestion } from "../evidence/linkerd/identity-question.js";
@@ -9,7 +10,7 @@ import { somePods } from "../mesh/kube/pods.js";
 import { fullName } from "../mesh/kube/refs.js";
 import { planOf } from "../mesh/linkerd/plan.js";
 import { isMeshed } from "../mesh/linkerd/proxy.js";
-import { RULES } from "../rules/index.js";
+import { LINKERD_RULES } from "../rules/index.js";
 import type { Outcome } from "../rules/rule.js";
 import { unique } from "../support/collections.js";
 import {
@@ -39,7 +40,7 @@ function judged(
 ): Judgement {
   const [first] = questions;
   if (!first) return { findings: [], unknowns: [], notChecked: [] };
-  const rules = RULES.filter(({ axis }) => axis === "identity");
+  const rules = LINKERD_RULES.filter(({ axis }) => axis === "identity");
   const listed = questions.flatMap(({ target }) => (target.type === "workload" ? [fullName(target)] : []));
   // A workload's question follows its calls too. Of those, only what is found in a listed workload belongs here.
   const ownPart = (outcome: Outcome): Outcome[] => {
@@ -55,9 +56,11 @@ function judged(
       return (question === about ? outcomes : outcomes.flatMap(ownPart)).map((outcome) => ({ rule, outcome }));
     });
   }).flat(2);
-  const report = toReport({ question: first, runs, paths: [], notes: [] }, source, STRICT);
-  // The report's "nothing was checked" is about calls. Here it is about certificates.
-  return { ...report, unknowns: report.unknowns.filter(({ what }) => what !== "everything") };
+  return toReport(
+    { subject: "", asked: askedIn(first), runs, paths: [], notes: [], checked: true, skipped: {} },
+    source,
+    STRICT,
+  );
 }
 
 /** The certificates as they stand, and what the identity rules of `diagnose` make of them. */

@@ -1,6 +1,7 @@
 import type { Status } from "../evidence/question.js";
-import { CONNECT_FAILURES, isFailure, statusName } from "../mesh/linkerd/statuses.js";
+import { CONNECT_FAILURES } from "../mesh/linkerd/statuses.js";
 import { type Exchange, headerOf } from "../mesh/linkerd/tap-exchanges.js";
+import { isFailure, statusName } from "../mesh/statuses.js";
 import type { Axis } from "../rules/rule.js";
 
 // Who failed a request, as far as its own events show.

@@ -3,8 +3,8 @@ import type { Status } from "../evidence/question.js";
 import type { NameValue } from "../evidence/redactor.js";
 import { workloadLabel } from "../mesh/kube/workloads.js";
 import { type Install, identityOf } from "../mesh/linkerd/install.js";
-import { statusName } from "../mesh/linkerd/statuses.js";
 import { type Exchange, headerOf, type TapPeer } from "../mesh/linkerd/tap-exchanges.js";
+import { statusName } from "../mesh/statuses.js";
 import { hostPort } from "../support/ip.js";
 
 export interface LinePeer {

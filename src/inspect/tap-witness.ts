@@ -7,8 +7,9 @@ import { inbound } from "../mesh/linkerd/counters.js";
 import { connectFailures, connectFailuresAmong, deliveryFailuresOf, responsesAt } from "../mesh/linkerd/deliveries.js";
 import { type Counter, readProxy } from "../mesh/linkerd/held.js";
 import { logsFailures } from "../mesh/linkerd/proxy.js";
-import { CONNECT_FAILURES, SEEN_AS, statusFilter, statusName } from "../mesh/linkerd/statuses.js";
+import { CONNECT_FAILURES, SEEN_AS, statusFilter } from "../mesh/linkerd/statuses.js";
 import { rise, type TapSamples } from "../mesh/linkerd/tap-counters.js";
+import { statusName } from "../mesh/statuses.js";
 import { type Blame, byApplication, byProxy, undetermined } from "./tap-blame.js";
 
 // A caller's proxy strips the server's mark before tap sees the answer, so the server's own counters have to say.

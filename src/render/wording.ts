@@ -29,7 +29,8 @@ export function axisAndStream({ axis, stream }: Finding): string {
 }
 
 export function place(ref: ObjectRef): string {
-  return ref.field ? `${fullName(ref)}, ${ref.field}` : fullName(ref);
+  const file = ref.file === undefined ? "" : `${ref.file}${ref.line === undefined ? "" : `:${ref.line}`}: `;
+  return `${file}${fullName(ref)}${ref.field ? `, ${ref.field}` : ""}`;
 }
 
 export function recordingLabel({ source }: Pick<Report, "source">): string | undefined {

@@ -1,15 +1,21 @@
+import { compareText } from "../support/collections.js";
 import { UsageError } from "../support/errors.js";
 import { suggestion } from "../support/nearest.js";
 import * as linkerd from "./linkerd/index.js";
-import type { Rule } from "./rule.js";
+import type { Rule, RuleInfo } from "./rule.js";
 
-export const RULES: readonly Rule[] = Object.values(linkerd).sort((a, b) => (a.id < b.id ? -1 : 1));
+const inOrder = <R extends RuleInfo>(...rules: R[]): readonly R[] => rules.sort((a, b) => compareText(a.id, b.id));
 
-/** The mesh's prefix may be left out. */
-export function findRule(id: string): Rule {
+export const LINKERD_RULES: readonly Rule[] = inOrder(...Object.values(linkerd));
+
+/** The whole catalogue. Linkerd's come first, so that a short id that several meshes share means Linkerd's. */
+export const RULES: readonly RuleInfo[] = [...LINKERD_RULES];
+
+/** The prefix may be left out, and then each mesh's rule of that name is meant. */
+export function findRules(id: string): [RuleInfo, ...RuleInfo[]] {
   const shortId = (full: string): string => full.slice(full.indexOf("/") + 1);
-  const rule = RULES.find((each) => each.id === id || shortId(each.id) === id);
-  if (rule) return rule;
+  const [first, ...others] = RULES.filter((each) => each.id === id || shortId(each.id) === id);
+  if (first) return [first, ...others];
   const closest = suggestion(
     shortId(id),
     RULES.map((each) => shortId(each.id)),

@@ -21,6 +21,17 @@ export interface EvidenceLine {
   detail: string;
 }
 
+/** What a program wants to know of a NACK, whether it was seen or is predicted. */
+export interface RejectionFacts {
+  /** Envoy's own words, whole. Absent for a prediction. */
+  text?: string;
+  resources?: string[];
+  /** One resource, the whole response that holds it, or, for a bootstrap, the start of Envoy. */
+  loses?: "resource" | "response" | "start";
+  proxies?: string[];
+  restartSafe?: boolean;
+}
+
 /** What a rule says. The runner adds the rule's id, the severity and the command. */
 export interface Draft {
   /** The object to edit. */
@@ -36,6 +47,7 @@ export interface Draft {
   /** Harmless so far, and yet able to be the cause of an error: it then takes that error's severity. */
   causesErrors?: boolean;
   stream?: StreamName;
+  rejection?: RejectionFacts;
   evidence: EvidenceLine[];
   help: string;
   /** Arguments for kubectl, in the culprit's namespace, where editing the culprit is not the next step. */
@@ -48,8 +60,8 @@ export interface Subject {
 }
 
 /** A subject that cannot be found for lack of evidence stays in the list, so that it is reported. */
-export interface Subjects<S> {
-  find(question: Question, evidence: Evidence): Attempt<S>[];
+export interface Subjects<S, Q = Question> {
+  find(question: Q, evidence: Evidence): Attempt<S>[];
 }
 
 export interface RuleInfo {
@@ -64,15 +76,15 @@ export interface RuleInfo {
   page: { title: string; cause: string; fix: string };
 }
 
-export interface RuleDefinition<S extends Subject> extends RuleInfo {
-  subjects: Subjects<S>;
+export interface RuleDefinition<S extends Subject, Q> extends RuleInfo {
+  subjects: Subjects<S, Q>;
   check(subject: S, evidence: Evidence): Draft[];
 }
 
 export type Outcome = { scope: string; drafts: Draft[] } | { scope?: string; obstacle: Obstacle };
 
-export interface Rule extends RuleInfo {
-  run(question: Question, evidence: Evidence): Outcome[];
+export interface Rule<Q = Question> extends RuleInfo {
+  run(question: Q, evidence: Evidence): Outcome[];
 }
 
 /** Like `attempt`, and a step that throws by mistake is unknown too, and is shown as our bug. */
@@ -86,9 +98,13 @@ export function guarded<T>(what: string, step: () => T): Attempt<T> {
   }
 }
 
-export function defineRule<S extends Subject>({ subjects, check, ...info }: RuleDefinition<S>): Rule {
+export function defineRule<S extends Subject, Q extends object>({
+  subjects,
+  check,
+  ...info
+}: RuleDefinition<S, Q>): Rule<Q> {
   // A rule that has finished is not run again while others still wait for answers.
-  const run = derived((question: Question, evidence): Outcome[] =>
+  const run = derived((question: Q, evidence): Outcome[] =>
     mapTogether(subjects.find(question, evidence), (subject): Outcome => {
       if (!subject.ok) return { obstacle: subject.obstacle };
       const { scope } = subject.value;
@@ -100,8 +116,11 @@ export function defineRule<S extends Subject>({ subjects, check, ...info }: Rule
 }
 
 /** The subjects that each of `parents` leads to. */
-export function expand<P, S>(parents: Subjects<P>, children: (parent: P, evidence: Evidence) => S[]): Subjects<S> {
-  const find = derived((question: Question, evidence) =>
+export function expand<P, S, Q extends object>(
+  parents: Subjects<P, Q>,
+  children: (parent: P, evidence: Evidence) => S[],
+): Subjects<S, Q> {
+  const find = derived((question: Q, evidence) =>
     mapTogether(parents.find(question, evidence), (parent): Attempt<S>[] => {
       const found = parent.ok ? guarded("model", () => children(parent.value, evidence)) : parent;
       return found.ok ? found.value.map((value) => ({ ok: true, value })) : [found];
@@ -110,10 +129,13 @@ export function expand<P, S>(parents: Subjects<P>, children: (parent: P, evidenc
   return { find };
 }
 
-export function only<S>(subjects: Subjects<S>, test: (subject: S, evidence: Evidence) => boolean): Subjects<S> {
+export function only<S, Q extends object>(
+  subjects: Subjects<S, Q>,
+  test: (subject: S, evidence: Evidence) => boolean,
+): Subjects<S, Q> {
   return expand(subjects, (subject, evidence) => (test(subject, evidence) ? [subject] : []));
 }
 
-export function anyOf<S>(...kinds: Subjects<S>[]): Subjects<S> {
+export function anyOf<S, Q>(...kinds: Subjects<S, Q>[]): Subjects<S, Q> {
   return { find: (question, evidence) => mapTogether(kinds, (subjects) => subjects.find(question, evidence)).flat() };
 }

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { RULES } from "../../src/rules/index.js";
+import { LINKERD_RULES, RULES } from "../../src/rules/index.js";
 import { shortId } from "../support/world-cases.js";
 import { CASES } from "./cases/index.js";
 
@@ -25,10 +25,11 @@ const ONLY_UNKNOWNS = ["caller-unknown", "mesh-absent"];
 
 const ROOT = new URL("../../src/rules/", import.meta.url);
 const IDS = RULES.map(({ id }) => id);
+const LINKERD_IDS = LINKERD_RULES.map(({ id }) => shortId(id));
 
 test("every rule file is registered once, under its mesh, axis and name", () => {
   const files = readdirSync(ROOT, { recursive: true, encoding: "utf8" }).filter(
-    (file) => file.endsWith(".ts") && readFileSync(new URL(file, ROOT), "utf8").includes("= defineRule("),
+    (file) => file.endsWith(".ts") && /= define\w*Rule\(/.test(readFileSync(new URL(file, ROOT), "utf8")),
   );
   const registered = RULES.map(({ id, axis }) => `${id.replace("/", `/${axis}/`)}.ts`);
   expect(registered.sort()).toEqual(files.map((file) => file.replaceAll("\\", "/")).sort());
@@ -36,7 +37,7 @@ test("every rule file is registered once, under its mesh, axis and name", () => 
 });
 
 test("the ids are those that were promised", () => {
-  expect(IDS.map(shortId)).toEqual(PROMISED.trim().split(/\s+/));
+  expect(LINKERD_IDS).toEqual(PROMISED.trim().split(/\s+/));
 });
 
 test("a rule explains only other rules that exist", () => {
@@ -47,7 +48,7 @@ test("a rule explains only other rules that exist", () => {
 });
 
 test("every rule has a firing case and a near miss", () => {
-  expect(Object.keys(CASES).sort()).toEqual(IDS.map(shortId));
+  expect(Object.keys(CASES).sort()).toEqual(LINKERD_IDS);
   const lacking = Object.entries(CASES).flatMap(([id, cases]) =>
     [ONLY_UNKNOWNS.includes(id) ? "unknown" : "finding", "miss"]
       .filter((wanted) => !cases.some(({ type }) => type === wanted))

@@ -1,5 +1,6 @@
-import { examine, toReport } from "../../src/diagnosis/diagnose.js";
+import { examine } from "../../src/diagnosis/diagnose.js";
 import { STRICT } from "../../src/diagnosis/leniency.js";
+import { toReport } from "../../src/diagnosis/verdict.js";
 import { Pending } from "../../src/evidence/attempt.js";
 import { Evidence } from "../../src/evidence/evidence.js";
 import { gap, observed } from "../../src/evidence/observation.js";

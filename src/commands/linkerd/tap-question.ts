@@ -1,5 +1,5 @@
 import type { TapEnd, TapQuestion } from "../../evidence/linkerd/tap-question.js";
-import { statusName } from "../../mesh/linkerd/statuses.js";
+import { statusName } from "../../mesh/statuses.js";
 import { UsageError } from "../../support/errors.js";
 import { parseGrpcCode } from "../../support/grpc-codes.js";
 import { splitHostPort } from "../../support/ip.js";

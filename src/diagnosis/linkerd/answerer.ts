@@ -1,25 +1,18 @@
-import { attempt, mapTogether, optional, together } from "../evidence/attempt.js";
-import type { Evidence } from "../evidence/evidence.js";
-import type { Status } from "../evidence/question.js";
-import { namesOf } from "../mesh/kube/refs.js";
-import { applicationWitnesses, counted, proxyWitnesses, type Witness } from "../mesh/linkerd/answers.js";
-import type { Call } from "../mesh/linkerd/call.js";
-import { redirectOf } from "../mesh/linkerd/filters.js";
-import { gatesOf } from "../mesh/linkerd/gates.js";
-import { growth, total } from "../mesh/linkerd/held.js";
-import { legsOf } from "../mesh/linkerd/legs.js";
-import { routingOf } from "../mesh/linkerd/routing.js";
-import { isFailure, statusName } from "../mesh/linkerd/statuses.js";
-import { unique } from "../support/collections.js";
-import { listOf } from "../support/text.js";
-import type { Report, Unknown } from "./report.js";
-
-export interface Answerer {
-  answeredBy: NonNullable<Report["answeredBy"]>;
-  evidence: string[];
-  /** What is left open, should no finding explain the status. */
-  unknown?: Unknown;
-}
+import { attempt, mapTogether, optional, together } from "../../evidence/attempt.js";
+import type { Evidence } from "../../evidence/evidence.js";
+import type { Status } from "../../evidence/question.js";
+import { namesOf } from "../../mesh/kube/refs.js";
+import { applicationWitnesses, counted, proxyWitnesses, type Witness } from "../../mesh/linkerd/answers.js";
+import type { Call } from "../../mesh/linkerd/call.js";
+import { redirectOf } from "../../mesh/linkerd/filters.js";
+import { gatesOf } from "../../mesh/linkerd/gates.js";
+import { growth, total } from "../../mesh/linkerd/held.js";
+import { legsOf } from "../../mesh/linkerd/legs.js";
+import { routingOf } from "../../mesh/linkerd/routing.js";
+import { isFailure, statusName } from "../../mesh/statuses.js";
+import { unique } from "../../support/collections.js";
+import { listOf } from "../../support/text.js";
+import type { Answerer } from "../examination.js";
 
 function redirects(call: Call, status: Status, evidence: Evidence): boolean {
   const routing = routingOf(call, evidence);

@@ -1,6 +1,6 @@
-import type { Status } from "../evidence/question.js";
-import { fullName } from "../mesh/kube/refs.js";
-import { describeRetry, describeTimeouts, type OutboundRule } from "../mesh/linkerd/outbound.js";
+import type { Status } from "../../evidence/question.js";
+import { fullName } from "../../mesh/kube/refs.js";
+import { describeRetry, describeTimeouts, type OutboundRule } from "../../mesh/linkerd/outbound.js";
 import {
   budgetFlaw,
   describeBudget,
@@ -8,12 +8,12 @@ import {
   type Profile,
   type ProfileRoute,
   responseClassOf,
-} from "../mesh/linkerd/profile.js";
-import type { Routing } from "../mesh/linkerd/routing.js";
-import { isFailure, statusName } from "../mesh/linkerd/statuses.js";
-import { formatDuration } from "../support/duration.js";
-import type { GrpcCode } from "../support/grpc-codes.js";
-import { capitalize, listOf } from "../support/text.js";
+} from "../../mesh/linkerd/profile.js";
+import type { Routing } from "../../mesh/linkerd/routing.js";
+import { isFailure, statusName } from "../../mesh/statuses.js";
+import { formatDuration } from "../../support/duration.js";
+import type { GrpcCode } from "../../support/grpc-codes.js";
+import { capitalize, listOf } from "../../support/text.js";
 
 // What is true of a call without being wrong: the config in force, its timeout, and whether and why it is retried.
 

@@ -1,17 +1,17 @@
-import { mapTogether } from "../evidence/attempt.js";
-import type { Evidence } from "../evidence/evidence.js";
-import { EXCLUSION_TEXT } from "../mesh/kube/endpoints.js";
-import type { Call } from "../mesh/linkerd/call.js";
-import { redirectOf } from "../mesh/linkerd/filters.js";
-import { dependsOnCaller, type Gate, gatesOf } from "../mesh/linkerd/gates.js";
-import { AUDIT_POLICY, authorizationLabel, limitFor, policyLabel } from "../mesh/linkerd/inbound.js";
-import { hopsOf, type Leg, legsOf, targetOf } from "../mesh/linkerd/legs.js";
-import { type Choice, type Routing, routingOf } from "../mesh/linkerd/routing.js";
-import { guarded } from "../rules/rule.js";
-import { groupBy, unique } from "../support/collections.js";
-import { plural } from "../support/text.js";
+import { mapTogether } from "../../evidence/attempt.js";
+import type { Evidence } from "../../evidence/evidence.js";
+import { EXCLUSION_TEXT } from "../../mesh/kube/endpoints.js";
+import type { Call } from "../../mesh/linkerd/call.js";
+import { redirectOf } from "../../mesh/linkerd/filters.js";
+import { dependsOnCaller, type Gate, gatesOf } from "../../mesh/linkerd/gates.js";
+import { AUDIT_POLICY, authorizationLabel, limitFor, policyLabel } from "../../mesh/linkerd/inbound.js";
+import { hopsOf, type Leg, legsOf, targetOf } from "../../mesh/linkerd/legs.js";
+import { type Choice, type Routing, routingOf } from "../../mesh/linkerd/routing.js";
+import { guarded } from "../../rules/rule.js";
+import { groupBy, unique } from "../../support/collections.js";
+import { plural } from "../../support/text.js";
+import type { CallPath, PathLeg, PathRoute, PathState } from "../report.js";
 import { factsOf } from "./call-facts.js";
-import type { CallPath, PathLeg, PathRoute, PathState } from "./report.js";
 
 const REFUSALS = {
   "undeclared-port": "the Service has no such port",

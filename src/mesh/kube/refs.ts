@@ -10,6 +10,9 @@ export interface ObjectRef {
   field?: string;
   /** The tool that would revert an edit, such as "Helm release shop". */
   managedBy?: string;
+  /** Where it is written, for an object that was read from a file. */
+  file?: string;
+  line?: number;
 }
 
 function managerOf({ metadata: { labels, annotations } }: KubeObject): string | undefined {

@@ -4,6 +4,7 @@ import type { Pod } from "../../evidence/kube-objects.js";
 import type { LabelFilter } from "../../evidence/metrics.js";
 import type { Status } from "../../evidence/question.js";
 import { uniqueBy } from "../../support/collections.js";
+import { sawOneOf, statusName } from "../statuses.js";
 import type { Call } from "./call.js";
 import { both, fromCaller, inbound, outbound } from "./counters.js";
 import { logClearsProxy } from "./deliveries.js";
@@ -12,7 +13,7 @@ import { type Counter, growth, type Tally, total } from "./held.js";
 import { dialledAddresses, type Hop, hopsOf, legsOf, podsOf, unproxiedAddresses } from "./legs.js";
 import { proxiesInbound } from "./proxy.js";
 import { routingOf } from "./routing.js";
-import { CONNECT_FAILURES, SEEN_AS, sawOneOf, statusFilter, statusName } from "./statuses.js";
+import { CONNECT_FAILURES, SEEN_AS, statusFilter } from "./statuses.js";
 
 // Who has counted the status that the caller saw: the application, or a proxy.
 

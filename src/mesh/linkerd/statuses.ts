@@ -1,7 +1,6 @@
 import type { LabelFilter } from "../../evidence/metrics.js";
 import type { Status } from "../../evidence/question.js";
 import { GRPC_CODES } from "../../support/grpc-codes.js";
-import type { Call } from "./call.js";
 
 // The statuses that a caller can see, and which of them a proxy gives for what.
 
@@ -19,18 +18,6 @@ export const SEEN_AS = {
 
 /** What a proxy makes of its own failure to connect, and counts as if it were a response. */
 export const CONNECT_FAILURES = ["502", "504", "Unavailable", "DeadlineExceeded"];
-
-export function statusName(status: Status): string {
-  return "code" in status ? String(status.code) : "flag" in status ? status.flag : status.type;
-}
-
-export function sawOneOf({ status }: Call, statuses: readonly string[]): boolean {
-  return status !== undefined && statuses.includes(statusName(status));
-}
-
-export function isFailure(status: Status): boolean {
-  return status.type === "http" ? status.code >= 400 : !(status.type === "grpc" && status.code === "OK");
-}
 
 export function statusFilter(status: Status): LabelFilter | undefined {
   if (status.type === "http") return { status_code: String(status.code) };

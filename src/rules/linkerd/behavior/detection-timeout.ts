@@ -9,7 +9,7 @@ import { readsHttp } from "../../../mesh/linkerd/inbound.js";
 import { declaredInbound, type PodPortView } from "../../../mesh/linkerd/inbound-declared.js";
 import { podsOf } from "../../../mesh/linkerd/legs.js";
 import { OPAQUE_PORTS } from "../../../mesh/linkerd/proxy.js";
-import { sawOneOf } from "../../../mesh/linkerd/statuses.js";
+import { sawOneOf } from "../../../mesh/statuses.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
 import { routings } from "../subjects.js";

@@ -3,7 +3,7 @@ import { RETRY_GRPC, RETRY_HTTP } from "../../../mesh/linkerd/annotations.js";
 import type { Call } from "../../../mesh/linkerd/call.js";
 import type { OutboundRule } from "../../../mesh/linkerd/outbound.js";
 import { MOST_RETRY_BODY_BYTES, type ProfileRoute, responseClassOf } from "../../../mesh/linkerd/profile.js";
-import { statusName } from "../../../mesh/linkerd/statuses.js";
+import { statusName } from "../../../mesh/statuses.js";
 import { capitalize } from "../../../support/text.js";
 import { type Draft, defineRule, only } from "../../rule.js";
 import { proxiedRoutings, type ServiceRouting } from "../subjects.js";
