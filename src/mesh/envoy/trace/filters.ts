@@ -1,0 +1,95 @@
+import type { JsonObject, Messages } from "../../../evidence/envoy/messages.js";
+import { Unmodelled } from "../../../support/errors.js";
+import { allHold, unknownStep } from "./logic.js";
+import { fractionOf, headerMatches, headerValue } from "./matchers.js";
+import { decide, type Rbac } from "./rbac.js";
+import { type Ending, type FilterUse, type Place, type Stream, within } from "./types.js";
+
+// What each filter does to a call. One that is not listed here is a doubt, and never assumed to pass it.
+
+export const HTTP_RBAC = "envoy.extensions.filters.http.rbac.v3.RBAC";
+export const NETWORK_RBAC = "envoy.extensions.filters.network.rbac.v3.RBAC";
+export const FAULT = "envoy.extensions.filters.http.fault.v3.HTTPFault";
+
+/** They count, label or transform, and neither answer a call nor change where it goes. Istio's own are among them. */
+const BYSTANDERS = new RegExp(
+  [
+    "^envoy.extensions.filters.http.(router|grpc_stats|grpc_web|grpc_http1_bridge|compressor|decompressor|buffer|tap|bandwidth_limit|alternate_protocols_cache|stateful_session|set_filter_state).v3.",
+    "^envoy.extensions.filters.network.(set_filter_state|mongo_proxy|mysql_proxy|zookeeper_proxy).v3.",
+    "^stats.PluginConfig$|^io.istio.http.peer_metadata.Config$|^envoy.tcp.metadataexchange.config.MetadataExchange$",
+    "^istio.envoy.config.filter.http.alpn.|^envoy.extensions.network_filters.peer_metadata.",
+  ].join("|"),
+);
+/** Their answer depends on the load, which only counters show. */
+const LOAD_LIMITS = /\.(local_ratelimit\.v3\.LocalRateLimit|connection_limit\.v3\.ConnectionLimit)$/;
+
+/** The RBAC rules that are enforced on this route. Shadow rules only count. */
+export function enforcedRules({ config, override }: FilterUse): Place<Rbac> | undefined {
+  const place: Place<Messages[typeof HTTP_RBAC]> = override
+    ? within(override, (override.value.rbac ?? {}) as JsonObject, "rbac")
+    : config;
+  if (place.value.matcher) throw unknownStep("rbac matcher", "an RBAC filter decides with a matcher tree");
+  return place.value.rules && within(place, place.value.rules, "rules");
+}
+
+function authorize(use: FilterUse, stream: Stream): Ending | undefined {
+  const rules = enforcedRules(use);
+  const decision = rules && decide(rules.value, stream);
+  if (!rules || !decision || decision.allowed) return undefined;
+  const { policy } = decision;
+  return {
+    why: "denied",
+    status: use.isHttp ? 403 : undefined,
+    detail: policy === undefined ? "no ALLOW policy matches" : `DENY policy ${policy} matches`,
+    place: policy === undefined ? rules : within(rules, rules.value.policies?.[policy], "policies", policy),
+  };
+}
+
+/** The fault that this call is subject to. */
+export function faultOf({ config, override }: FilterUse, stream: Stream): Place<Messages[typeof FAULT]> | undefined {
+  const place: Place<Messages[typeof FAULT]> = override ?? config;
+  const { abort, delay, headers, upstream_cluster, downstream_nodes } = place.value;
+  if ((!abort && !delay) || !allHold(headers, (header) => headerMatches(header, stream))) return undefined;
+  if (upstream_cluster || downstream_nodes || abort?.header_abort)
+    throw unknownStep("filter fault", "a fault depends on the cluster, the caller's node or a header");
+  return place;
+}
+
+/** Only a fault that takes every call ends the trace. */
+function injectFault(use: FilterUse, stream: Stream): Ending | undefined {
+  const fault = faultOf(use, stream);
+  const abort = fault?.value.abort;
+  if (!fault || !abort || fractionOf(abort.percentage) < 1) return undefined;
+  return {
+    why: "fault",
+    status: abort.http_status ?? 200,
+    flag: "FI",
+    detail: "the fault filter aborts every such call",
+    place: within(fault, abort, "abort"),
+  };
+}
+
+function effectOf(use: FilterUse, stream: Stream): Ending | undefined {
+  const { type, name } = use;
+  if (type === HTTP_RBAC || type === NETWORK_RBAC) return authorize(use, stream);
+  if (type === FAULT) return injectFault(use, stream);
+  if (BYSTANDERS.test(type) || LOAD_LIMITS.test(type)) return undefined;
+  const isPreflight = stream.request?.method === "OPTIONS" && headerValue("origin", stream) !== undefined;
+  if (type.endsWith(".cors.v3.Cors") && !isPreflight) return undefined;
+  const kind = type.slice(type.lastIndexOf(".") + 1) || "of no type";
+  throw unknownStep(
+    `filter ${name}`,
+    `filter ${name} (${kind}) may answer the call or change it, and meshdx cannot run it`,
+  );
+}
+
+/** A filter that cannot be evaluated is noted on the stream, and the trace goes on as if it had passed the call. */
+export function runFilter(use: FilterUse, stream: Stream): Ending | undefined {
+  try {
+    return effectOf(use, stream);
+  } catch (thrown) {
+    if (!(thrown instanceof Unmodelled)) throw thrown;
+    stream.doubts.push(thrown);
+    return undefined;
+  }
+}

@@ -1,0 +1,130 @@
+import type { HeaderMatcher, Json, Messages } from "../../../evidence/envoy/messages.js";
+import { stringMatches, valueMatcherOf } from "../../../evidence/envoy/string-match.js";
+import { isCredentialName } from "../../../evidence/redactor.js";
+import { isRecord } from "../../../support/collections.js";
+import { cidrContains } from "../../../support/ip.js";
+import { anyHolds, refuseUnknownFields, unknownStep } from "./logic.js";
+import type { Request, Stream } from "./types.js";
+
+export type Cidr = Messages["envoy.config.core.v3.CidrRange"];
+
+/** Envoy writes or strips these itself, by rules that depend on the whole path of the request. */
+const SET_BY_ENVOY = /^(x-envoy-.*|x-request-id|x-forwarded-(for|client-cert)|x-b3-.*|traceparent)$/;
+
+export const withoutQuery = (path: string): string => path.replace(/[?#].*/s, "");
+
+/** Repeated headers are matched as one value, joined by commas. */
+export function headerValue(name: string, { request, tls }: Stream): string | undefined {
+  if (!request) return undefined;
+  const sent = request.headers.flatMap(([each, value]) => (each === name ? [value] : []));
+  if (name === ":method") return request.method;
+  if (name === ":path") return request.path;
+  if (name === ":authority") return request.authority;
+  if (name === ":scheme") return tls ? "https" : "http";
+  if (name === "x-forwarded-proto" && sent.length === 0) return tls ? "https" : "http";
+  if (SET_BY_ENVOY.test(name))
+    throw unknownStep(`header ${name}`, "a match reads this header, which Envoy sets or strips itself");
+  return sent.length > 0 ? sent.join(",") : undefined;
+}
+
+function inRange(value: string, { start = "0", end = "0" }: Messages["envoy.type.v3.Int64Range"]): boolean {
+  return /^\s*[+-]?\d+\s*$/.test(value) && BigInt(start) <= BigInt(value.trim()) && BigInt(value.trim()) < BigInt(end);
+}
+
+export function headerMatches(matcher: HeaderMatcher, stream: Stream): boolean {
+  refuseUnknownFields(matcher, "header match");
+  const {
+    name: written = "",
+    invert_match = false,
+    treat_missing_header_as_empty,
+    range_match,
+    present_match = true,
+  } = matcher;
+  const name = written.toLowerCase();
+  const value = headerValue(name, stream) ?? (treat_missing_header_as_empty ? "" : undefined);
+  const byValue = valueMatcherOf(matcher);
+  if (!byValue && !range_match) return ((value !== undefined) === present_match) !== invert_match;
+  // An absent header fails a test of its value, inverted or not.
+  if (value === undefined) return false;
+  if (value.includes("redacted-") && !name.startsWith(":") && (range_match || !isCredentialName(name)))
+    throw unknownStep(
+      `header ${name}`,
+      "a match reads this header, whose value was written on the way and is redacted",
+    );
+  return (byValue ? stringMatches(byValue, value) : inRange(value, range_match ?? {})) !== invert_match;
+}
+
+function pairsIn(text: string, separator: RegExp): [string, string][] {
+  return text.split(separator).flatMap((pair): [string, string][] => {
+    const [, name = "", value = ""] = /^([^=]*)=?(.*)$/s.exec(pair) ?? [];
+    return pair === "" ? [] : [[name, value]];
+  });
+}
+
+/** Values are matched as they are sent, without percent-decoding, and only the first of a name counts. */
+export function queryMatches(
+  matcher: Messages["envoy.config.route.v3.QueryParameterMatcher"],
+  { path }: Request,
+): boolean {
+  refuseUnknownFields(matcher, "query match");
+  const value = pairsIn(/\?([^#]*)/.exec(path)?.[1] ?? "", /&/).find(([name]) => name === matcher.name)?.[1];
+  if (!matcher.string_match) return (value !== undefined) === (matcher.present_match ?? true);
+  return value !== undefined && stringMatches(matcher.string_match, value);
+}
+
+export function cookieMatches(
+  { name, invert_match = false }: Messages["envoy.config.route.v3.CookieMatcher"],
+  stream: Stream,
+): boolean {
+  if (headerValue("cookie", stream) === undefined) return invert_match;
+  throw unknownStep(`cookie ${name}`, "a route matches on this cookie, and cookies are redacted");
+}
+
+export function valueMatches(
+  matcher: Messages["envoy.type.matcher.v3.ValueMatcher"],
+  value: Json | undefined,
+): boolean {
+  const { null_match, double_match, string_match, bool_match, present_match, list_match, or_match } = matcher;
+  if (or_match) return anyHolds(or_match.value_matchers, (each) => valueMatches(each, value));
+  if (string_match) return typeof value === "string" && stringMatches(string_match, value);
+  if (list_match) return Array.isArray(value) && anyHolds(value, (item) => valueMatches(list_match.one_of ?? {}, item));
+  if (null_match) return value === null;
+  if (bool_match !== undefined) return value === bool_match;
+  if (present_match !== undefined) return present_match && value !== undefined;
+  if (typeof value !== "number" || !double_match) return false;
+  const { range, exact } = double_match;
+  return range ? (range.start ?? 0) <= value && value < (range.end ?? 0) : value === exact;
+}
+
+export function metadataMatches(
+  { filter = "", path = [], value = {}, invert = false }: Messages["envoy.type.matcher.v3.MetadataMatcher"],
+  { metadata, doubts }: Pick<Stream, "metadata" | "doubts">,
+): boolean {
+  // A filter that is not modelled may have written it.
+  if (doubts[0] && !Object.hasOwn(metadata, filter)) throw doubts[0];
+  const found = [{ key: filter }, ...path].reduce<Json | undefined>(
+    (parent, { key = "" }) => (isRecord(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined),
+    metadata,
+  );
+  return valueMatches(value, found) !== invert;
+}
+
+export function inCidr(
+  { address_prefix = "", prefix_len = 0 }: Cidr,
+  ip: string | undefined,
+  end: "source" | "destination",
+): boolean {
+  if (ip !== undefined)
+    return cidrContains(`${address_prefix}/${Math.min(prefix_len, address_prefix.includes(":") ? 128 : 32)}`, ip);
+  if (prefix_len === 0) return !address_prefix.includes(":");
+  throw unknownStep(
+    `${end}-ip`,
+    `a match reads the ${end} address, which is not known`,
+    "Say who calls, and which address they dial.",
+  );
+}
+
+/** From 0 to 1. */
+export function fractionOf({ numerator = 0, denominator }: Messages["envoy.type.v3.FractionalPercent"] = {}): number {
+  return Math.min(1, numerator / (denominator === "MILLION" ? 1e6 : denominator === "TEN_THOUSAND" ? 1e4 : 100));
+}
