@@ -1,0 +1,36 @@
+import type { FieldPath } from "../../evidence/envoy/messages.js";
+import { readText } from "../files.js";
+import { lineFinder } from "./document-lines.js";
+import { parseYaml } from "./envoy-yaml.js";
+
+export interface Document {
+  /** As a message names it. */
+  file: string;
+  value: unknown;
+  /** The line of the field at `path`, or of the nearest one around it that is written. */
+  lineOf(path: FieldPath): number | undefined;
+}
+
+const MOST_BYTES = 256 * 2 ** 20;
+
+function parseJson(text: string): unknown[] | undefined {
+  try {
+    return [JSON.parse(text)];
+  } catch {
+    // JSON is YAML too, and that parser names the line.
+    return undefined;
+  }
+}
+
+export function parseDocuments(text: string, file: string): Document[] {
+  const lineOf = lineFinder(text);
+  return (parseJson(text) ?? parseYaml(text, file)).flatMap((value, index) =>
+    value === null || value === undefined ? [] : [{ file, value, lineOf: (path: FieldPath) => lineOf(index, path) }],
+  );
+}
+
+/** The documents of a YAML or JSON file that are not empty, with values as Envoy reads them. "-" is standard input. */
+export async function readDocuments(path: string): Promise<Document[]> {
+  const [source, file] = path === "-" ? ["/dev/stdin", "standard input"] : [path, path];
+  return parseDocuments(await readText(source, MOST_BYTES), file);
+}
