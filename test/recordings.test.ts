@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { Ajv } from "ajv";
 import { describe, expect, test } from "vitest";
 import { examine } from "../src/diagnosis/diagnose.js";
@@ -10,16 +10,19 @@ import { parseRecording } from "../src/evidence/recording.js";
 import { EXIT } from "../src/support/errors.js";
 import { verdictProblems } from "./live/judge.js";
 
-const DIRECTORY = new URL("recordings/linkerd/", import.meta.url);
+const DIRECTORY = new URL("recordings/", import.meta.url);
 const read = (file: string) => readFileSync(new URL(file, DIRECTORY), "utf8");
-const fitsSchema = new Ajv({ validateFormats: false }).compile(JSON.parse(read("../../../schema/report.schema.json")));
+const fitsSchema = new Ajv({ validateFormats: false }).compile(JSON.parse(read("../../schema/report.schema.json")));
 
-const RUNS = readdirSync(DIRECTORY)
+const RUNS = ["linkerd/", "istio/"]
+  .filter((mesh) => existsSync(new URL(mesh, DIRECTORY)))
+  .flatMap((mesh) => readdirSync(new URL(mesh, DIRECTORY)).map((file) => mesh + file))
   .filter((file) => file.endsWith(".case.json"))
   .flatMap((file) => {
     const scenario = JSON.parse(read(file));
-    return Object.entries(scenario.variants).map(([variant, { expect: expectation }], turn) => ({
+    return Object.entries(scenario.variants).map(([variant, { args, expect: expectation }], turn) => ({
       turn,
+      args,
       name: file.replace("case.json", variant),
       scenario,
       expectation,
@@ -63,11 +66,13 @@ test("there are recordings of healthy and of failing calls", () => {
   expect(RUNS.map(({ expectation }) => expectation)).toEqual(expect.arrayContaining(["healthy", "error"]));
 });
 
-describe.each(RUNS)("$name", ({ name, scenario, expectation, turn }) => {
+describe.each(RUNS)("$name", ({ name, scenario, expectation, args, turn }) => {
   test(`is judged as expected (${expectation}), in a report that fits the schema`, () => {
     const { report } = replay(load(name));
     const stdout = JSON.stringify(report);
-    expect(verdictProblems(scenario, expectation, { stdout, stderr: "", exitCode: EXIT[report.verdict] })).toEqual([]);
+    expect(
+      verdictProblems(scenario, expectation, { stdout, stderr: "", exitCode: EXIT[report.verdict] }, args),
+    ).toEqual([]);
     expect(report.unknowns.filter(({ what }) => what.startsWith("bug"))).toEqual([]);
     expect(fitsSchema(JSON.parse(stdout)) ? [] : fitsSchema.errors).toEqual([]);
   });

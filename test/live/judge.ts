@@ -13,7 +13,8 @@ const EXIT_CODES: Record<Expectation, (number | null)[]> = {
 };
 
 interface Report {
-  findings: { rule: string; axis: string; message: string; culprit?: { kind: string; name: string } }[];
+  findings: { rule: string; axis: string; message: string; culprit?: { kind: string; name: string; field?: string } }[];
+  answeredBy?: string;
   unknowns?: { what: string; why: string }[];
 }
 
@@ -27,7 +28,12 @@ export function parseReport(stdout: string): Report | undefined {
 }
 
 /** Each way in which a run fell short of what the scenario expects. */
-export function verdictProblems(scenario: Scenario, expectation: Expectation, result: Result): string[] {
+export function verdictProblems(
+  scenario: Scenario,
+  expectation: Expectation,
+  result: Result,
+  args: string[] = [],
+): string[] {
   const report = parseReport(result.stdout);
   if (!report) return [`no report, exit code ${result.exitCode}: ${result.stderr.trim()}`];
 
@@ -45,6 +51,15 @@ export function verdictProblems(scenario: Scenario, expectation: Expectation, re
   if (expectation === "error" || expectation === "named") {
     const right = first?.axis === scenario.axis && new RegExp(`^(?:${scenario.culprit})$`).test(culprit);
     if (!right) problems.push(`expected ${scenario.axis} ${scenario.culprit}, got ${found}`);
+    if (scenario.rule && first?.rule !== scenario.rule)
+      problems.push(`expected the rule ${scenario.rule}, got ${found}`);
+    const field = first?.culprit?.field ?? "";
+    if (scenario.field && !new RegExp(scenario.field).test(field))
+      problems.push(`expected the field ${scenario.field}, got ${field || "none"}`);
+  }
+  const asksWhoAnswered = scenario.answeredBy && expectation !== "any" && args.includes("--status");
+  if (asksWhoAnswered && report.answeredBy !== scenario.answeredBy) {
+    problems.push(`expected answeredBy ${scenario.answeredBy}, got ${report.answeredBy ?? "none"}`);
   }
   return problems;
 }

@@ -34,19 +34,31 @@ async function output(what: string, program: string, args: string[]): Promise<st
 
 /** Runs shell code with the lab's environment and its scenario helpers. */
 export function shell(what: string, code: string, ...args: string[]): Promise<string> {
-  const prelude = 'eval "$("$0" env)"; source "$LAB_HOME/scenario.sh"';
+  const prelude = 'eval "$("$0" env)"; LAB_STATE=$(dirname "$KUBECONFIG"); source "$LAB_HOME/scenario.sh"';
   return output(what, "bash", ["-ec", `${prelude}; ${code}`, script, ...args]);
 }
 
-export async function connect(): Promise<{ operator: string; tenant: string }> {
+const CONTROL_PLANES = { linkerd: "-n linkerd deploy/linkerd-destination", istio: "-n istio-system deploy/istiod" };
+export type Mesh = keyof typeof CONTROL_PLANES;
+
+export interface Kubeconfigs {
+  operator: string;
+  tenant: string;
+}
+
+export async function connect(mesh: Mesh): Promise<Kubeconfigs> {
   const [operator = "", tenant = ""] = (
     await shell(
-      "find Linkerd in the lab. Run `lab up && lab linkerd`, with the same LAB_STATE and LAB_PORT",
-      `kubectl -n linkerd get deploy/linkerd-destination --request-timeout=10s >/dev/null
+      `find ${mesh} in the lab. Run \`lab up && lab ${mesh}\`, with the same LAB_STATE and LAB_PORT`,
+      `kubectl get ${CONTROL_PLANES[mesh]} --request-timeout=10s >/dev/null
        printf '%s\\n' "$OPERATOR_KUBECONFIG" "$TENANT_KUBECONFIG"`,
     )
   ).split("\n");
   return { operator, tenant };
+}
+
+export async function exists(object: string): Promise<boolean> {
+  return (await shell(`look for ${object}`, "kubectl get --ignore-not-found -o name $1", object)) !== "";
 }
 
 /** The values that a scenario file gives to shell variables; those it leaves empty are absent. */

@@ -53,7 +53,7 @@ async function taps<Name extends string>(calls: string, commands: Record<Name, s
 }
 
 beforeAll(async () => {
-  kubeconfigs = await connect();
+  kubeconfigs = await connect("linkerd");
   await shell("install viz", 'kubectl get apiservice v1alpha1.tap.linkerd.io >/dev/null 2>&1 || "$0" viz');
   await clear(FIXTURE);
   await cause(FIXTURE);

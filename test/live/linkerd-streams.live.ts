@@ -56,7 +56,7 @@ async function ask(name: string, words: string, kubeconfig?: string) {
 }
 
 beforeAll(async () => {
-  users = await connect();
+  users = await connect("linkerd");
   await clear(FIXTURE);
   await cause(FIXTURE);
 }, 600_000);

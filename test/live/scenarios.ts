@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { labHome, readVariables } from "./lab.js";
+import { labHome, type Mesh, readVariables } from "./lab.js";
 
 export const VARIANTS = ["operator", "status", "tenant"] as const;
 export type Variant = (typeof VARIANTS)[number];
@@ -10,22 +10,42 @@ const EXPECTATIONS = ["error", "named", "healthy", "any"] as const;
 export type Expectation = (typeof EXPECTATIONS)[number];
 
 export interface Scenario {
+  mesh: Mesh;
   name: string;
   file: string;
   axis?: string;
   culprit?: string;
+  /** The id of the first finding's rule. */
+  rule?: string;
+  /** A regex that is found in the field of the first finding's culprit. */
+  field?: string;
+  /** The report's `answeredBy`, in the variants that pass --status. */
+  answeredBy?: string;
   /** What to pass as --status, where the lab's own word for the outcome is not what a user would say. */
   seen?: string;
+  /** An object, as arguments to `kubectl get`, without which the incident cannot be caused. */
+  needs?: string;
   /** It breaks something that every other scenario depends on. */
   clusterWide: boolean;
   expect: Record<Variant, Expectation>;
 }
 
-const VARIABLES = ["axis", "culprit", "seen", "expect_operator", "expect_status", "expect_tenant"] as const;
+const VARIABLES = [
+  "axis",
+  "culprit",
+  "rule",
+  "field",
+  "answered_by",
+  "seen",
+  "needs",
+  "expect_operator",
+  "expect_status",
+  "expect_tenant",
+] as const;
 
-async function readScenario(file: string): Promise<Scenario> {
+async function readScenario(mesh: Mesh, file: string): Promise<Scenario> {
   const variables = await readVariables(file, VARIABLES);
-  const { axis, culprit, seen } = variables;
+  const { axis, culprit, rule, field, answered_by: answeredBy, seen, needs } = variables;
   const clusterWide = /^undo\s*\(\)/m.test(readFileSync(file, "utf8"));
 
   const expectation = (variant: Variant, fallback: Expectation): Expectation => {
@@ -39,18 +59,33 @@ async function readScenario(file: string): Promise<Scenario> {
   // The culprit of a cluster-wide fault is normally outside the tenant's namespaces.
   const tenant = expectation("tenant", clusterWide && culprit ? "any" : status);
   const expect = { operator: expectation("operator", usual), status, tenant };
-  return { name: basename(file, ".sh"), file, axis, culprit, seen, clusterWide, expect };
+  return {
+    mesh,
+    name: basename(file, ".sh"),
+    file,
+    axis,
+    culprit,
+    rule,
+    field,
+    answeredBy,
+    seen,
+    needs,
+    clusterWide,
+    expect,
+  };
 }
 
 /** The lab's scenarios and the project's that MESHDX_SCENARIO selects, but for refused writes, which have no call. */
-export async function findScenarios(mesh: string): Promise<Scenario[]> {
+export async function findScenarios(mesh: Mesh): Promise<Scenario[]> {
   const selection = new RegExp(process.env.MESHDX_SCENARIO ?? "");
   const files = [labHome, fileURLToPath(new URL(".", import.meta.url))]
     .map((home) => join(home, "scenarios", mesh))
     .flatMap((folder) => readdirSync(folder).map((entry) => join(folder, entry)))
     .filter((file) => file.endsWith(".sh") && selection.test(basename(file, ".sh")));
 
-  const scenarios = (await Promise.all(files.map(readScenario))).filter(({ axis }) => axis !== "write");
+  const scenarios = (await Promise.all(files.map((file) => readScenario(mesh, file)))).filter(
+    ({ axis }) => axis !== "write",
+  );
   if (scenarios.length === 0) throw new Error(`MESHDX_SCENARIO (${selection}) selects no ${mesh} scenario.`);
   const twin = scenarios.find(({ name }, index) => scenarios.findIndex((other) => other.name === name) < index);
   if (twin) throw new Error(`Two scenarios are named ${twin.name}, and would share a namespace. Rename ${twin.file}.`);
