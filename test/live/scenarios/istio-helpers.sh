@@ -145,4 +145,3 @@ isolate() {
   pid=$("${node[@]}" ctr -n k8s.io tasks ls | awk -v id="${id#*://}" '$1 == id {print $2}')
   "${node[@]}" nsenter -t "$pid" -n iptables -I OUTPUT -p tcp --dport 15012 -j REJECT --reject-with tcp-reset
 }
-disconnected() { [[ $(envoy_admin 'stats?filter=control_plane.connected_state') == *": 0"* || $(k logs "$from" -c istio-proxy) == *"connection refused"* ]]; }

@@ -15,9 +15,6 @@ settle_istiod() {
 scale_istiod() { control scale deploy/istiod --replicas="$1" >/dev/null; settle_istiod "$1"; }
 replace_istiod() { control delete pod -l app=istiod --grace-period=1 >/dev/null; settle_istiod 1; }
 
-# connected APP: istiod lists that workload's proxy.
-connected() { [[ $(istioctl proxy-status 2>/dev/null) =~ $1-[a-z0-9-]+\.$ns\  ]]; }
-
 # root_istio KIND NAME SPEC and remove_from_root KIND NAME: an object in the mesh's root namespace.
 root_istio() { ns=istio-system istio "$@" 2>/dev/null; }
 remove_from_root() { control delete "$1" "$2" --ignore-not-found >/dev/null; }
