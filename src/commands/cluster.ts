@@ -88,7 +88,7 @@ export class Cluster {
       if (plugin) return { party: `the credential plugin ${plugin}`, check: "Log in again with kubectl auth whoami" };
       return probe === "kube" ? { party: "the API server", check: "Check it with kubectl cluster-info" } : undefined;
     };
-    const prober = new Prober(kube, this.patienceMs, deadline.signal);
+    const prober = new Prober(kube, this.patienceMs, deadline.signal, this.redactor);
     const partial = { command, question, capturedAt: new Date().toISOString(), entries: new Map() };
     let asked = 0;
     let unusable: UsageError | undefined;

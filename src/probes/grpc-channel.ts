@@ -1,10 +1,20 @@
-import { Client, connectivityState, credentials, type StatusObject, status } from "@grpc/grpc-js";
+import type { Duplex } from "node:stream";
+import {
+  Client,
+  type ClientReadableStream,
+  connectivityState,
+  credentials,
+  Metadata,
+  type StatusObject,
+  status,
+} from "@grpc/grpc-js";
+import type { XdsTls } from "../evidence/envoy/subscription.js";
 import { type Gap, gap, type Observation, observed } from "../evidence/observation.js";
 import { type Peer, peerName, type StreamEnd } from "../evidence/query.js";
 import { formatDuration } from "../support/duration.js";
 import { GRPC_CODES } from "../support/grpc-codes.js";
 import type { KubeConnection } from "./kube-connection.js";
-import { openTunnel, type Tunnel } from "./port-forward.js";
+import { openTunnel } from "./port-forward.js";
 import { relayOnce } from "./relay.js";
 
 const CHANNEL_OPTIONS = {
@@ -17,6 +27,9 @@ const CHANNEL_OPTIONS = {
   "grpc.use_local_subchannel_pool": 1,
   "grpc.service_config_disable_resolution": 1,
 };
+
+const MOST_UNSENT_BYTES = 32 * 1024 * 1024;
+const WRITE_OVERHEAD_BYTES = 1024;
 
 /** grpc-js reports its own transport failures as statuses. These are its words for them, never a server's. */
 const TRANSPORT_FAILURE =
@@ -35,6 +48,15 @@ export interface OpenStream {
   resume(): void;
 }
 
+export interface TwoWayStream extends OpenStream {
+  send(message: Uint8Array): void;
+}
+
+/** A connection that is made here rather than by grpc-js, and that knows why it failed. */
+type Carrier = Duplex & { readonly failure?: Gap };
+
+const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+
 export interface ChannelLimits {
   /** How long a process that accepted the connection may take to speak HTTP/2. */
   patienceMs: number;
@@ -49,7 +71,7 @@ export interface ChannelLimits {
 export class GrpcChannel {
   private constructor(
     private readonly client: Client,
-    private readonly tunnel: Tunnel | undefined,
+    private readonly tunnel: Carrier | undefined,
     readonly close: () => void,
   ) {}
 
@@ -58,15 +80,18 @@ export class GrpcChannel {
     peer: Peer,
     kube: () => Promise<KubeConnection>,
     limits: ChannelLimits,
+    tls?: XdsTls,
   ): Promise<Observation<GrpcChannel>> {
     const { signal, patienceMs, keepaliveMs, windowBytes } = limits;
     const opened = "address" in peer ? undefined : await openTunnel(await kube(), peer, patienceMs, signal);
     if (opened && !opened.ok) return opened;
-    const tunnel = opened?.value;
+    const secured = tls && (await (await import("./tls.js")).openTls(peer, opened?.value, tls, "h2", limits));
+    if (secured && !secured.ok) return secured;
+    const tunnel: Carrier | undefined = secured?.value ?? opened?.value;
     const relay = tunnel && (await relayOnce(tunnel));
     const client = new Client(relay ? `unix:${relay.path}` : `dns:///${peerName(peer)}`, credentials.createInsecure(), {
       ...CHANNEL_OPTIONS,
-      ...(relay && { "grpc.default_authority": "localhost" }),
+      ...(relay && { "grpc.default_authority": tls?.serverName ?? ("address" in peer ? peer.address : "localhost") }),
       ...(keepaliveMs && { "grpc.keepalive_time_ms": keepaliveMs }),
       ...(windowBytes && { "grpc-node.flow_control_window": windowBytes }),
     });
@@ -81,15 +106,38 @@ export class GrpcChannel {
     if (state === "ready") return observed(new GrpcChannel(client, tunnel, close));
     close();
     if (state === "failed")
-      return tunnel?.failure ?? gap("unreachable", `cannot connect to ${peerName(peer)} with plaintext HTTP/2`);
+      return (
+        tunnel?.failure ??
+        gap("unreachable", `cannot connect to ${peerName(peer)} with ${tls ? "HTTP/2 over TLS" : "plaintext HTTP/2"}`)
+      );
     const detail = `${peerName(peer)} ${tunnel ? "accepted the connection and " : ""}did not answer in ${formatDuration(patienceMs)}`;
     return gap("timeout", detail, { peer: "mute" });
   }
 
   /** Unary methods look the same on the wire: one frame, then a status. */
   stream(method: string, message: Uint8Array, handlers: StreamHandlers): OpenStream {
-    const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes);
-    const call = this.client.makeServerStreamRequest(method, asBuffer, asBuffer, message);
+    return this.#read(this.client.makeServerStreamRequest(method, asBuffer, asBuffer, message), handlers);
+  }
+
+  twoWayStream(method: string, headers: Record<string, string>, handlers: StreamHandlers): TwoWayStream {
+    const metadata = new Metadata();
+    for (const [name, value] of Object.entries(headers)) metadata.set(name, value);
+    const call = this.client.makeBidiStreamRequest(method, asBuffer, asBuffer, metadata);
+    const stream = this.#read(call, handlers);
+    let unsentBytes = 0;
+    const send = (message: Uint8Array): void => {
+      const cost = message.length + WRITE_OVERHEAD_BYTES;
+      unsentBytes += cost;
+      if (unsentBytes <= MOST_UNSENT_BYTES) call.write(message, () => (unsentBytes -= cost));
+      else {
+        stream.cancel();
+        handlers.end(gap("unreachable", "the server keeps sending, and does not read what it is sent"));
+      }
+    };
+    return { ...stream, send };
+  }
+
+  #read(call: ClientReadableStream<Buffer>, handlers: StreamHandlers): OpenStream {
     let cancelled = false;
     let outcome: StatusObject | undefined;
     let drained = false;

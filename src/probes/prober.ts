@@ -1,5 +1,6 @@
-import { gap, type Observation } from "../evidence/observation.js";
+import type { Observation } from "../evidence/observation.js";
 import { type Peer, type ProbeRequest, peerName } from "../evidence/query.js";
+import type { Redactor } from "../evidence/redactor.js";
 import { readAdmin } from "./admin-http.js";
 import { captureStream } from "./capture-stream.js";
 import type { GrpcChannel } from "./grpc-channel.js";
@@ -43,6 +44,7 @@ export class Prober {
     private readonly kube: () => Promise<KubeConnection>,
     private readonly patienceMs: number,
     private readonly signal: AbortSignal,
+    private readonly redactor: Redactor,
   ) {}
 
   async probe(request: ProbeRequest, sample: number): Promise<Observation<unknown>> {
@@ -57,8 +59,11 @@ export class Prober {
         });
       case "http":
         return this.#podReads(() => readAdmin(this.kube, request, patienceMs, signal));
-      case "xds":
-        return gap("not-collected", "the xDS client is not built");
+      case "xds": {
+        const { fetchServed } = await import("./xds/fetch.js");
+        const { kube, redactor } = this;
+        return this.#podReads(() => fetchServed(request, { kube, patienceMs, signal, redactor }));
+      }
       case "grpc": {
         const channel = await this.#channel(request.peer, sample);
         if (!channel.ok) return channel;

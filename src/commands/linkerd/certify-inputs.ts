@@ -6,6 +6,7 @@ import { pemCertificates } from "../../evidence/linkerd/resources.js";
 import { readAnchors } from "../../mesh/linkerd/certificates.js";
 import { UsageError } from "../../support/errors.js";
 import { readText } from "../files.js";
+import { readToken } from "../token-file.js";
 
 // No message here quotes a file's contents.
 
@@ -18,22 +19,6 @@ export interface CertifyFlags {
 
 const MOST_BYTES = 1024 * 1024;
 const MAKE_TOKEN = "Make one with: kubectl -n NAMESPACE create token ACCOUNT --audience identity.l5d.io > token";
-
-async function readToken(path: string): Promise<Token> {
-  if (/^eyJ[\w-]+\.[\w-]+\./.test(path))
-    throw new UsageError(
-      "--token-file takes a path, and this is a token.",
-      "Save it to a file, or pipe it to /dev/stdin.",
-    );
-  const text = (await readText(path, MOST_BYTES)).trim();
-  if (text === "") throw new UsageError(`${path} is empty.`, MAKE_TOKEN);
-  // The wrong file may be a key or a kubeconfig, and must not be sent anywhere.
-  if (!/^[\w.~+/=-]+$/.test(text))
-    throw new UsageError(`${path} holds something other than one token on one line.`, MAKE_TOKEN);
-  if (text.startsWith("ZXlK"))
-    throw new UsageError(`The token in ${path} is still in base64, as a Secret holds it.`, "Decode it with: base64 -d");
-  return new Token(text);
-}
 
 /** Only the certificates are kept, whatever else the file holds. */
 async function readTrustAnchors(path: string): Promise<string> {
@@ -71,7 +56,7 @@ export async function certifyInputs({
     );
   }
   if (tokenFile === undefined) throw new UsageError("--certify needs --token-file.", MAKE_TOKEN);
-  const token = await readToken(tokenFile);
+  const token = new Token(await readToken(tokenFile, MAKE_TOKEN));
   const key = new RequestKey();
   const question = {
     name: name === undefined ? undefined : checkName(name),

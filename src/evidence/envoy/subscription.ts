@@ -1,16 +1,26 @@
 import type { Peer, PodPort, Query } from "../query.js";
-import type { Node } from "./messages.js";
+import type { Node, StringMatcher } from "./messages.js";
 import type { ResourceSet, XdsType } from "./resources.js";
 
 export type XdsProtocol = "sotw" | "delta" | "rest";
+
+/** The contents of the files. */
+export interface XdsTls {
+  ca?: string;
+  cert?: string;
+  key?: string;
+  serverName?: string;
+  /** In place of the server's name, one of its alternative names must pass one of these. With none, any name does. */
+  altNames?: StringMatcher[];
+}
 
 export interface XdsServer {
   peer: Peer;
   protocol: XdsProtocol;
   /** One stream for all types, in place of a service for each. */
   ads: boolean;
-  /** The contents of the files. Absent for plaintext. */
-  tls?: { ca?: string; cert?: string; key?: string; serverName?: string };
+  /** Absent for plaintext. */
+  tls?: XdsTls;
   token?: string;
 }
 
@@ -26,12 +36,21 @@ export interface XdsRequest {
   follow: XdsType[];
 }
 
+export interface Missing {
+  type: XdsType;
+  name: string;
+  /** The server said that it does not exist; it answered for the type and left this out; or it did not answer. */
+  how: "absent" | "omitted" | "unanswered";
+}
+
 /** What a server serves to one node. */
 export interface Served extends ResourceSet {
   /** The version of the last response of each type. */
   versions: Partial<Record<XdsType, string>>;
   /** Asked for, and never sent or said not to exist. An empty name stands for a whole type that was never answered. */
-  missing: { type: XdsType; name: string }[];
+  missing: Missing[];
+  /** Types that the server refuses to serve, and responses that hold something other than resources of their type. */
+  faults?: { type: XdsType; kind: "refused" | "undecodable"; detail: string }[];
 }
 
 /** `subject` names the server and the node, since a request may hold credentials and is never part of a key. */

@@ -1,0 +1,65 @@
+import type { Served, XdsRequest } from "../../evidence/envoy/subscription.js";
+import { type Gap, gap, type Observation, observed } from "../../evidence/observation.js";
+import { peerName } from "../../evidence/query.js";
+import { formatDuration } from "../../support/duration.js";
+import { Holdings } from "./holdings.js";
+import type { XdsAccess } from "./link.js";
+import { type Subscriber, subscribe } from "./subscribe.js";
+
+const MOST_RETRIES = 3;
+
+export function silenceOf({ server }: XdsRequest, waitedMs: number): Gap {
+  return gap("timeout", `${peerName(server.peer)} was asked, and sent nothing in ${formatDuration(waitedMs)}`, {
+    help: "A server stays silent for a node that it does not know. Check the node's id, cluster and metadata.",
+  });
+}
+
+/** Subscribes until every answer is in, or until the server has been silent about the rest for too long. */
+export async function fetchServed(request: XdsRequest, access: XdsAccess): Promise<Observation<Served>> {
+  const holdings = new Holdings(request);
+  const done = new AbortController();
+  const finish = (): void => done.abort();
+  let timer: NodeJS.Timeout | undefined;
+  let awaited = "";
+  let waitedMs = 0;
+  let attempts = 0;
+  let hasConnected = false;
+  const review = (): undefined => {
+    const open = holdings.awaited;
+    const isUnanswered = open.some(({ how }) => how === "unanswered");
+    // Only progress starts the wait anew, so a flood of other resources cannot draw it out.
+    const state = `${open.length} ${open[0]?.type} ${isUnanswered}`;
+    if (open.length === 0) finish();
+    else if (state !== awaited) {
+      clearTimeout(timer);
+      // A first response can be large, and slow to make and to carry.
+      waitedMs = access.patienceMs * (isUnanswered ? 2 : 1);
+      // Timers run before I/O, so after a busy spell a response that came in time could still be unread.
+      timer = setTimeout(() => (timer = setTimeout(finish, 20)), waitedMs);
+    }
+    awaited = state;
+  };
+  const subscriber: Subscriber = {
+    connected() {
+      hasConnected = true;
+      review();
+    },
+    changed: review,
+    lost(why) {
+      clearTimeout(timer);
+      awaited = "";
+      return hasConnected && !why.peer && ++attempts <= MOST_RETRIES;
+    },
+  };
+  access.signal.addEventListener("abort", finish);
+  if (access.signal.aborted) finish();
+  try {
+    const failure = await subscribe(request, holdings, subscriber, { ...access, signal: done.signal });
+    const { served } = holdings;
+    const isSilent = Object.keys(served.versions).length === 0 && served.missing.length > 0;
+    return failure ?? (isSilent ? silenceOf(request, waitedMs) : observed(served));
+  } finally {
+    clearTimeout(timer);
+    access.signal.removeEventListener("abort", finish);
+  }
+}
