@@ -1,0 +1,8 @@
+# The DestinationRule is exported to its own namespace only, so the caller's has no such subset.
+source "${BASH_SOURCE%/*}/../istio-helpers.sh"
+axis=behavior culprit=DestinationRule/web field=exportTo from_ns=$ns-front url=http://web.$ns/ status=503
+base() { apart; }
+fault() {
+  istio DestinationRule web "host: web, exportTo: [.], $SUBSET_V1"
+  istio VirtualService web "hosts: [web], http: [{$TO_V1}]"
+}
