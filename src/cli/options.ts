@@ -76,6 +76,11 @@ export function hostAndPort(text: string): string {
   return text;
 }
 
+/** An admin port is often copied from a browser or from curl. */
+export function adminAddress(text: string): string {
+  return hostAndPort(text.trim().replace(/^http:\/\/([^/]+).*/i, "$1"));
+}
+
 export function durationOption(description: string): Option {
   return new Option("--duration <duration>", description).argParser(duration);
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { addExamples, type Run } from "./options.js";
+import { addXdsStatus } from "./xds-status.js";
 
 export function addXdsCommands(program: Command, run: Run): void {
   const xds = program.command("xds").description("read an xDS server, the ACK state of Envoys, or Envoy config files");
@@ -11,6 +12,7 @@ export function addXdsCommands(program: Command, run: Run): void {
   );
   const commands: ((group: Command, run: Run) => void)[] = [
     // One line a command, in the order of the help.
+    addXdsStatus,
   ];
   for (const add of commands) add(xds, run);
 }

@@ -26,6 +26,8 @@ export type ProbeRequest =
   /** The first of `paths` that exists, since one resource has other API versions in other releases; null if none does. */
   | { probe: "kube"; paths: readonly string[]; asText?: boolean }
   | { probe: "http"; peer: Peer; path: string }
+  /** What the command has read from a file, so that it is recorded like any other answer. */
+  | { probe: "given"; value: unknown }
   | ({ probe: "xds" } & XdsRequest)
   /** With `expectSilence`, other evidence says that nothing will come, so the probe waits only briefly. */
   | ({ probe: "grpc"; expectSilence?: boolean } & GrpcRequest);

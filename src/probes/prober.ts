@@ -59,6 +59,8 @@ export class Prober {
         });
       case "http":
         return this.#podReads(() => readAdmin(this.kube, request, patienceMs, signal));
+      case "given":
+        return { ok: true, value: request.value };
       case "xds": {
         const { fetchServed } = await import("./xds/fetch.js");
         const { kube, redactor } = this;

@@ -23,9 +23,15 @@ export interface Dump extends ResourceSet {
   draining: string[];
   /** The version of the last response of each type. After a partial rejection it is the rejected one's. */
   versions: Partial<Record<XdsType, string>>;
+  /** When Envoy started, and when a resource of each type last changed, in Unix milliseconds by its own clock. */
+  times?: Partial<Record<XdsType | "start", number>>;
 }
 
-type Entry = { version_info?: string; error_state?: Messages["envoy.admin.v3.UpdateFailureState"] };
+type Entry = {
+  version_info?: string;
+  last_updated?: string;
+  error_state?: Messages["envoy.admin.v3.UpdateFailureState"];
+};
 
 class DumpReader {
   readonly dump: Dump = { resources: [], complete: [], warming: [], rejections: [], draining: [], versions: {} };
@@ -34,6 +40,11 @@ class DumpReader {
 
   #resource(type: XdsType, any: Any, at: FieldPath, version?: string): Resource {
     return { ...resourceOf(type, any, this.redactor), version, at };
+  }
+
+  #time(of: XdsType | "start", time: string | undefined): void {
+    const { times = {} } = this.dump;
+    if (time) this.dump.times = { ...times, [of]: Math.max(times[of] ?? 0, Date.parse(time)) };
   }
 
   #rejection(type: XdsType, name: string, { error_state }: Entry, at: FieldPath): void {
@@ -63,6 +74,7 @@ class DumpReader {
       const any = entry[key];
       const resource = any && this.#resource(type, any, [...at, list, index, key], entry.version_info);
       if (resource && list.startsWith("static")) resource.isStatic = true;
+      else this.#time(type, entry.last_updated);
       if (resource) this.dump[list.includes("warming") ? "warming" : "resources"].push(resource);
       this.#rejection(type, resource?.name ?? "", entry, [...at, list, index]);
     }
@@ -75,7 +87,8 @@ class DumpReader {
         ["active_state", "resources"],
         ["warming_state", "warming"],
       ] as const) {
-        const { listener, version_info } = entry[state] ?? {};
+        const { listener, version_info, last_updated } = entry[state] ?? {};
+        this.#time("lds", last_updated);
         if (listener)
           this.dump[into].push(
             this.#resource("lds", listener, [...at, "dynamic_listeners", index, state, "listener"], version_info),
@@ -92,7 +105,8 @@ class DumpReader {
       dump.complete.push(type);
       dump.versions[type] = version;
     };
-    const bootstrap = unpack(section, "envoy.admin.v3.BootstrapConfigDump")?.bootstrap;
+    const { bootstrap, last_updated } = unpack(section, "envoy.admin.v3.BootstrapConfigDump") ?? {};
+    this.#time("start", last_updated);
     // The other sections repeat its static resources.
     if (bootstrap) dump.bootstrap = splitBootstrap({ ...bootstrap, static_resources: {} }, this.redactor).bootstrap;
     const listeners = unpack(section, "envoy.admin.v3.ListenersConfigDump");

@@ -1,4 +1,4 @@
-import type { Peer, PodPort, Query } from "../query.js";
+import type { Peer, Query } from "../query.js";
 import type { Node, StringMatcher } from "./messages.js";
 import type { ResourceSet, XdsType } from "./resources.js";
 
@@ -29,7 +29,7 @@ export interface XdsRequest {
   server: XdsServer;
   node: Node;
   /** The admin port of an Envoy whose own node is sent in place of `node`, if it answers. It is never stored. */
-  copyNodeOf?: PodPort;
+  copyNodeOf?: Peer;
   /** The first subscriptions. No names means all of that type. */
   start: { type: XdsType; names?: string[] }[];
   /** The types that are also asked for by name, as the answers refer to them. */
