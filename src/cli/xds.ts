@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { addExamples, type Run } from "./options.js";
+import { addGet } from "./xds-get.js";
 import { addXdsStatus } from "./xds-status.js";
 
 export function addXdsCommands(program: Command, run: Run): void {
@@ -12,6 +13,7 @@ export function addXdsCommands(program: Command, run: Run): void {
   );
   const commands: ((group: Command, run: Run) => void)[] = [
     // One line a command, in the order of the help.
+    addGet,
     addXdsStatus,
   ];
   for (const add of commands) add(xds, run);

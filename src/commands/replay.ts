@@ -27,6 +27,8 @@ export function examineRecording(recording: Recording<unknown>, name: string): E
 export async function replay(path: string, flags: ReportFlags, host: Host): Promise<ExitCode> {
   const leniency = await leniencyOf(flags);
   const recording = await loadRecording(path);
+  if (recording.command === "xds get")
+    return (await import("./xds/get.js")).replayGet(recording, path, leniency, flags, host);
   if (recording.command.startsWith("linkerd ")) {
     const exitCode = await (await import("./linkerd/replay.js")).replayLinkerd(recording, path, flags, host);
     if (exitCode !== undefined) return exitCode;

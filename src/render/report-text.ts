@@ -57,7 +57,8 @@ export function unknownBlocks(unknowns: readonly Unknown[], terminal: Terminal):
   ]);
 }
 
-export function reportText(unsafe: Report, terminal: Terminal): string {
+/** `shown` are blocks of lines that go under the subject. They must be sanitized. */
+export function reportText(unsafe: Report, terminal: Terminal, shown: readonly string[][] = []): string {
   const report = sanitized(unsafe);
   const paint = paintFor(terminal);
   const { paths, verdict } = report;
@@ -66,6 +67,7 @@ export function reportText(unsafe: Report, terminal: Terminal): string {
   const ignored = ignoredLine(report);
   const blocks = [
     [paint.bold(report.subject), ...present(recordingLabel(report)).map((line) => paint.dim(line))],
+    ...shown,
     ...paths.map((path) => [
       ...pathLines(
         path,

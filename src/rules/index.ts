@@ -1,6 +1,7 @@
 import { compareText } from "../support/collections.js";
 import { UsageError } from "../support/errors.js";
 import { suggestion } from "../support/nearest.js";
+import { resourceNotServed } from "./envoy/behavior/resource-not-served.js";
 import * as envoyConfig from "./envoy/config-index.js";
 import * as linkerd from "./linkerd/index.js";
 import type { Rule, RuleInfo } from "./rule.js";
@@ -10,7 +11,10 @@ const inOrder = <R extends RuleInfo>(...rules: R[]): readonly R[] => rules.sort(
 export const LINKERD_RULES: readonly Rule[] = inOrder(...Object.values(linkerd));
 
 /** The whole catalogue. Linkerd's come first, so that a short id that several meshes share means Linkerd's. */
-export const RULES: readonly RuleInfo[] = [...LINKERD_RULES, ...inOrder<RuleInfo>(...Object.values(envoyConfig))];
+export const RULES: readonly RuleInfo[] = [
+  ...LINKERD_RULES,
+  ...inOrder<RuleInfo>(resourceNotServed, ...Object.values(envoyConfig)),
+];
 
 /** The prefix may be left out, and then each mesh's rule of that name is meant. */
 export function findRules(id: string): [RuleInfo, ...RuleInfo[]] {

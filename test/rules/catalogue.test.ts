@@ -29,7 +29,7 @@ const LINKERD_IDS = LINKERD_RULES.map(({ id }) => shortId(id));
 
 test("every rule file is registered once, under its mesh, axis and name", () => {
   const files = readdirSync(ROOT, { recursive: true, encoding: "utf8" }).filter(
-    (file) => file.endsWith(".ts") && /= define\w*Rule\(/.test(readFileSync(new URL(file, ROOT), "utf8")),
+    (file) => file.endsWith(".ts") && /= define\w*Rule\(|: RuleInfo = /.test(readFileSync(new URL(file, ROOT), "utf8")),
   );
   const registered = RULES.map(({ id, axis }) => `${id.replace("/", `/${axis}/`)}.ts`);
   expect(registered.sort()).toEqual(files.map((file) => file.replaceAll("\\", "/")).sort());

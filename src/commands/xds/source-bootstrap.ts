@@ -1,11 +1,10 @@
-import { load, YAMLException } from "js-yaml";
 import { type Bootstrap, type Cluster, type Messages, marksOf, unpack } from "../../evidence/envoy/messages.js";
 import { normalize } from "../../evidence/envoy/normalize.js";
 import type { XdsProtocol } from "../../evidence/envoy/subscription.js";
 import { isRecord } from "../../support/collections.js";
 import { UsageError } from "../../support/errors.js";
 import { hostPort } from "../../support/ip.js";
-import { readText } from "../files.js";
+import { readDocuments } from "./documents.js";
 import type { PemSource, TlsSources } from "./source-tls.js";
 
 /** How a bootstrap's Envoy reaches its control plane. */
@@ -19,26 +18,16 @@ export interface Dialling {
   token?: string;
 }
 
-const MOST_BYTES = 16 * 1024 * 1024;
-
 /** Not redacted, since its node and its keys are sent on. */
 export async function readBootstrap(path: string): Promise<Bootstrap> {
   const help = `Run meshdx xds lint on it, or pass --xds and --node-id in its place.`;
-  let document: unknown;
-  try {
-    document = load(await readText(path, MOST_BYTES));
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    throw new UsageError(
-      `${path}${error.mark ? `, line ${error.mark.line + 1},` : ""} is not one YAML document.`,
-      help,
-    );
-  }
-  const bootstrap = isRecord(document) ? normalize("envoy.config.bootstrap.v3.Bootstrap", document) : {};
+  const [document, second] = await readDocuments(path);
+  if (second) throw new UsageError(`${path} holds more than one document, and a bootstrap is one.`, help);
+  const bootstrap = isRecord(document?.value) ? normalize("envoy.config.bootstrap.v3.Bootstrap", document.value) : {};
   if (!bootstrap.node && !bootstrap.dynamic_resources)
     throw new UsageError(`${path} is not a bootstrap for xDS: it has neither node nor dynamic_resources.`, help);
   const [field, needs] = Object.entries(marksOf(bootstrap.node ?? {})["@invalid"] ?? {})[0] ?? [];
-  if (field) throw new UsageError(`In ${path}, node.${field} needs ${needs}.`, help);
+  if (field) throw new UsageError(`${path}:${document?.lineOf(["node", field])}: node.${field} needs ${needs}.`, help);
   return bootstrap;
 }
 

@@ -1,6 +1,6 @@
 import type { Peer, Query } from "../query.js";
 import type { Node, StringMatcher } from "./messages.js";
-import type { ResourceSet, XdsType } from "./resources.js";
+import type { Resource, ResourceSet, XdsType } from "./resources.js";
 
 export type XdsProtocol = "sotw" | "delta" | "rest";
 
@@ -34,6 +34,14 @@ export interface XdsRequest {
   start: { type: XdsType; names?: string[] }[];
   /** The types that are also asked for by name, as the answers refer to them. */
   follow: XdsType[];
+}
+
+/** A resource that came, was replaced or went. */
+export interface Replacement {
+  type: XdsType;
+  name: string;
+  before?: Resource;
+  after?: Resource;
 }
 
 export interface Missing {

@@ -8,7 +8,7 @@ import { type Subscriber, subscribe } from "./subscribe.js";
 
 const MOST_RETRIES = 3;
 
-export function silenceOf({ server }: XdsRequest, waitedMs: number): Gap {
+function silenceOf({ server }: XdsRequest, waitedMs: number): Gap {
   return gap("timeout", `${peerName(server.peer)} was asked, and sent nothing in ${formatDuration(waitedMs)}`, {
     help: "A server stays silent for a node that it does not know. Check the node's id, cluster and metadata.",
   });

@@ -1,8 +1,8 @@
 import { isOnSameStream, type Reference, referencesOf } from "../../evidence/envoy/references.js";
 import { type Resource, XDS_TYPES, type XdsType } from "../../evidence/envoy/resources.js";
-import type { Missing, Served, XdsRequest } from "../../evidence/envoy/subscription.js";
+import type { Missing, Replacement, Served, XdsRequest } from "../../evidence/envoy/subscription.js";
 import type { Response } from "./responses.js";
-import { type Replacement, Shelf } from "./shelf.js";
+import { Shelf } from "./shelf.js";
 
 /** A resource takes about eight times its size on the wire in memory. */
 const MOST_HELD_BYTES = 128 * 1024 * 1024;
@@ -13,7 +13,7 @@ export class Holdings {
   /** In the order in which Envoy subscribes. */
   readonly shelves: Shelf[];
 
-  constructor(private readonly request: Pick<XdsRequest, "server" | "start" | "follow">) {
+  constructor(private readonly request: Pick<XdsRequest, "start" | "follow"> & { server: { ads: boolean } }) {
     const { start, follow } = request;
     this.shelves = XDS_TYPES.flatMap((type) => {
       const asked = start.filter((each) => each.type === type);

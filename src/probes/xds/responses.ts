@@ -26,6 +26,8 @@ export interface Response {
   removed: string[];
   /** It lists all that is subscribed to, so what it leaves out is gone. */
   isWhole: boolean;
+  /** It only renews times to live. */
+  isHeartbeat: boolean;
   /** Why one of its resources could not be read. */
   fault?: string;
 }
@@ -93,6 +95,7 @@ export function readResponse(
       ...(delta?.removed_resource_names ?? []).map(({ name = "" }) => name),
     ],
     isWhole: !delta && (type === "lds" || type === "cds") && !isHeartbeat && !fault,
+    isHeartbeat: isHeartbeat && !delta?.removed_resources,
     fault,
   };
 }

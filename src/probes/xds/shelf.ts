@@ -1,14 +1,6 @@
 import type { Resource, XdsType } from "../../evidence/envoy/resources.js";
-import type { Missing, Served } from "../../evidence/envoy/subscription.js";
+import type { Missing, Replacement, Served } from "../../evidence/envoy/subscription.js";
 import type { Response } from "./responses.js";
-
-/** A resource that came, was replaced or went. */
-export interface Replacement {
-  type: XdsType;
-  name: string;
-  before?: Resource;
-  after?: Resource;
-}
 
 interface Slot {
   /** More than one where a response repeats a name, which Envoy rejects. */

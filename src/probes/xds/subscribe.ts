@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Node } from "../../evidence/envoy/messages.js";
-import type { XdsRequest, XdsServer } from "../../evidence/envoy/subscription.js";
+import type { Replacement, XdsRequest, XdsServer } from "../../evidence/envoy/subscription.js";
 import { type Gap, gap, observed } from "../../evidence/observation.js";
 import { peerName } from "../../evidence/query.js";
 import { copiedNode } from "./copied-node.js";
@@ -11,7 +11,6 @@ import type { Holdings } from "./holdings.js";
 import type { Conversation, XdsAccess } from "./link.js";
 import type { Response } from "./responses.js";
 import { RestLink } from "./rest-link.js";
-import type { Replacement } from "./shelf.js";
 
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 5000;

@@ -1,0 +1,112 @@
+import { examineConfig } from "../../diagnosis/envoy/lint.js";
+import type { Examination, Run } from "../../diagnosis/examination.js";
+import type { Leniency } from "../../diagnosis/leniency.js";
+import type { Report } from "../../diagnosis/report.js";
+import { toReport } from "../../diagnosis/verdict.js";
+import { MissingEvidence, type Obstacle } from "../../evidence/attempt.js";
+import type { Missing, Served } from "../../evidence/envoy/subscription.js";
+import type { Gap } from "../../evidence/observation.js";
+import { resourceRef } from "../../mesh/envoy/config.js";
+import { notServed, resourceNotServed } from "../../rules/envoy/behavior/resource-not-served.js";
+import { valueMalformed } from "../../rules/envoy/config-index.js";
+import { groupBy } from "../../support/collections.js";
+import { Unmodelled } from "../../support/errors.js";
+import { listOf } from "../../support/text.js";
+import type { GetQuestion } from "./get-question.js";
+
+const USUAL_HELP: Partial<Record<Gap["gap"], string>> = {
+  unreachable: "Check that the server is up, its address, and whether it needs --tls or --protocol rest.",
+  timeout: "Check the address and whether it needs --tls, or try a longer --timeout.",
+  undecodable: "Check the server.",
+};
+
+/** What the node would hold: its bootstrap's resources, and those that it is served. */
+export function withStatics(served: Served, { statics }: GetQuestion): Served {
+  if (!statics) return served;
+  const own = statics.complete.filter((type) => !served.complete.includes(type));
+  const { bootstrap, resources } = statics;
+  return {
+    ...served,
+    bootstrap,
+    resources: [...resources, ...served.resources],
+    complete: [...served.complete, ...own],
+  };
+}
+
+function unknown(what: string, why: string, help: string): Run {
+  return { rule: resourceNotServed, outcome: { obstacle: new Unmodelled(what, why, help) } };
+}
+
+function neverCame([{ type, name, how }, ...others]: [Missing, ...Missing[]]): Run {
+  const what = `${type} ${name === "" ? "response" : listOf([name, ...others.map((each) => each.name)])}`;
+  if (how !== "unanswered")
+    return unknown(what, `the server does not send ${what}, which may come from another`, "Check its config source.");
+  return unknown(
+    what,
+    `${what} never came: the server did not answer the request at all, not even with nothing`,
+    "Envoy would wait for it too. Check that the server has it for this node, or try a longer --timeout.",
+  );
+}
+
+function faultRun({ type, kind, detail }: NonNullable<Served["faults"]>[number]): Run {
+  const name = type.toUpperCase();
+  if (kind === "refused")
+    return unknown(`${type} service`, `${name} is not served: ${detail}`, "Try without --per-type.");
+  const draft = {
+    culprit: resourceRef({ type, name: "(unreadable)" }),
+    effect: "rejected" as const,
+    rejection: { loses: "response" as const },
+    message: `Envoy rejects the whole ${name} response: ${detail}.`,
+    evidence: [],
+    help: "Fix the server that encodes it.",
+  };
+  return { rule: valueMalformed, outcome: { scope: "", drafts: [draft] } };
+}
+
+/** For a server that could not be asked at all. */
+export function blockedBy(obstacle: Obstacle): Examination {
+  const nothing = examineConfig({ resources: [], complete: [] }, "xds get");
+  const blocked =
+    obstacle instanceof MissingEvidence && !obstacle.gap.help
+      ? new MissingEvidence(obstacle.what, { ...obstacle.gap, help: USUAL_HELP[obstacle.gap.gap] })
+      : obstacle;
+  return { ...nothing, runs: [], blocked };
+}
+
+/** The lint's findings, and what only a subscription can show: the resources that did not come. */
+export function reportOn(
+  served: Served,
+  question: GetQuestion,
+  subject: string,
+  source: Report["source"],
+  leniency: Leniency,
+  outage?: Gap,
+): Report {
+  const { missing, faults = [], complete, resources } = served;
+  const isNamed = ({ type, name, how }: Missing): boolean =>
+    how !== "unanswered" && type === question.type && question.names.includes(name);
+  // Where a type is complete, the lint blames whatever refers to the missing name.
+  const open = missing.filter(
+    (each) => !isNamed(each) && !complete.includes(each.type) && !faults.some(({ type }) => type === each.type),
+  );
+  const own = [
+    ...missing
+      .filter(isNamed)
+      .map((each) => ({ rule: resourceNotServed, outcome: { scope: "", drafts: [notServed(each)] } })),
+    ...[...groupBy(open, ({ type }) => type).values()].map(neverCame),
+    ...faults.map(faultRun),
+    ...(outage
+      ? [
+          unknown(
+            "xds connection",
+            `what is served now is not known: ${outage.detail}`,
+            outage.help ?? "Check the server.",
+          ),
+        ]
+      : []),
+  ];
+  const examination = examineConfig(served, subject, { leniency });
+  // With nothing to lint, the reason why says more than the lint's complaint about that.
+  const linted = resources.length === 0 && own.length > 0 ? [] : examination.runs;
+  return toReport({ ...examination, runs: [...linted, ...own] }, source, leniency);
+}

@@ -1,0 +1,60 @@
+import type { ChalkInstance } from "chalk";
+import type { XdsType } from "../../evidence/envoy/resources.js";
+import type { Served } from "../../evidence/envoy/subscription.js";
+import { type Row, tableOf } from "../../inspect/xds/get-tables.js";
+import { type Branch, treeOf } from "../../inspect/xds/get-tree.js";
+import { configOf } from "../../mesh/envoy/config.js";
+import { printable } from "../../support/text.js";
+import { paintFor, type Terminal } from "../style.js";
+
+/** One long name must not push every other row across the screen. */
+const MOST_COLUMN_WIDTH = 80;
+
+/** cli-table3 takes time by the square of the rows, and these can be a hundred thousand. */
+function aligned(rows: readonly Row[]): string[] {
+  const cells = rows.map((row) => row.map((cell) => printable(String(cell ?? "")) || "-"));
+  const widths: number[] = [];
+  for (const row of cells) {
+    for (const [index, { length }] of row.entries())
+      widths[index] = Math.max(widths[index] ?? 0, Math.min(length, MOST_COLUMN_WIDTH));
+  }
+  return cells.map((row) =>
+    row
+      .map((cell, index) => cell.padEnd(widths[index] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
+function treeLines(roots: readonly Branch[], paint: ChalkInstance): string[] {
+  const lines: string[] = [];
+  const draw = ({ label, details, isMissing, children }: Branch, lead: string, indent: string): void => {
+    const said = printable(details.filter(Boolean).join(", "));
+    const note = isMissing ? paint.red(`✗ ${said}`) : paint.dim(said);
+    lines.push(`${lead}${printable(label)}${said && `  ${note}`}`);
+    for (const [index, child] of children.entries()) {
+      const isLast = index === children.length - 1;
+      draw(child, `${indent}${isLast ? "└─ " : "├─ "}`, `${indent}${isLast ? "   " : "│  "}`);
+    }
+  };
+  for (const root of roots) draw(root, "", "");
+  return lines;
+}
+
+/** Blocks of lines: one type as a table, or without one the tree. */
+export function servedBlocks(served: Served, type: XdsType | undefined, terminal: Terminal): string[][] {
+  const paint = paintFor(terminal);
+  const versions = Object.entries(served.versions).map(([each, version]) => `${each} ${version || "(none)"}`);
+  const stamp = versions.length > 0 ? [paint.dim(printable(`Versions: ${versions.join(", ")}`))] : [];
+  if (!type) {
+    const { listeners, others } = treeOf(served);
+    const unused =
+      others.length > 0 ? [paint.bold("Clusters that no listener leads to"), ...treeLines(others, paint)] : [];
+    return [treeLines(listeners, paint), unused, stamp];
+  }
+  const missing = served.missing
+    .filter((each) => each.type === type && each.name !== "")
+    .map(({ name, how }) => [name, how === "absent" ? "(does not exist)" : "(never came)"]);
+  const rows = [...tableOf(type, configOf(served).all(type)), ...missing];
+  return [rows.length > 1 ? aligned(rows) : [`No ${type.toUpperCase()} resources.`], stamp];
+}
