@@ -4,6 +4,7 @@ import type { Leniency } from "../../diagnosis/leniency.js";
 import type { Report } from "../../diagnosis/report.js";
 import { toReport } from "../../diagnosis/verdict.js";
 import { MissingEvidence, type Obstacle } from "../../evidence/attempt.js";
+import { XDS } from "../../evidence/envoy/resources.js";
 import type { Missing, Served } from "../../evidence/envoy/subscription.js";
 import type { Gap } from "../../evidence/observation.js";
 import { resourceRef } from "../../mesh/envoy/config.js";
@@ -38,14 +39,12 @@ function unknown(what: string, why: string, help: string): Run {
 }
 
 function neverCame([{ type, name, how }, ...others]: [Missing, ...Missing[]]): Run {
-  const what = `${type} ${name === "" ? "response" : listOf([name, ...others.map((each) => each.name)])}`;
-  if (how !== "unanswered")
-    return unknown(what, `the server does not send ${what}, which may come from another`, "Check its config source.");
-  return unknown(
-    what,
-    `${what} never came: the server did not answer the request at all, not even with nothing`,
-    "Envoy would wait for it too. Check that the server has it for this node, or try a longer --timeout.",
-  );
+  const names = listOf([name, ...others.map((each) => each.name)]);
+  const what = `${type} ${name === "" ? "response" : names}`;
+  const things = name === "" ? `the ${type.toUpperCase()} response` : `${XDS[type].noun}${others.length > 0 ? "s" : ""} ${names}`;
+  const why = how === "unanswered" ? "the server did not answer that request at all" : "it may be another server's to send";
+  const help = "Check the name, the node and the config source, or wait longer with --timeout.";
+  return unknown(what, `${things} never came: ${why}`, help);
 }
 
 function faultRun({ type, kind, detail }: NonNullable<Served["faults"]>[number]): Run {

@@ -56,7 +56,7 @@ export async function fetchServed(request: XdsRequest, access: XdsAccess): Promi
   try {
     const failure = await subscribe(request, holdings, subscriber, { ...access, signal: done.signal });
     const { served } = holdings;
-    const isSilent = Object.keys(served.versions).length === 0 && served.missing.length > 0;
+    const isSilent = Object.keys(served.versions).length === 0 && served.missing.some(({ name }) => name === "");
     return failure ?? (isSilent ? silenceOf(request, waitedMs) : observed(served));
   } finally {
     clearTimeout(timer);
