@@ -21,12 +21,24 @@ import type {
 
 // Everything here is an allow-list: commands, arguments, environments and annotations are where secrets hide.
 const KEPT_ANNOTATION =
-  /(^|\.)linkerd\.io\/|^meta\.helm\.sh\/|^argocd\.argoproj\.io\/tracking-id$|^sidecar\.istio\.io\/inject$|^ambient\.istio\.io\/redirection$/;
+  /(^|\.)linkerd\.io\/|^meta\.helm\.sh\/|^argocd\.argoproj\.io\/tracking-id$|^sidecar\.istio\.io\/(inject|interceptionMode)$|^(ambient|networking|traffic\.sidecar)\.istio\.io\/|^istio\.io\/(rev|dry-run)$/;
 /** These hold free-form settings for the proxy, such as the headers of a trace collector. */
 const FREE_FORM_ANNOTATION = /additional-env|trace/;
 const KEPT_PROXY_ENV =
   /^(_l5d_|LINKERD2_PROXY_(IDENTITY_(TRUST_ANCHORS|LOCAL_NAME)|DESTINATION_(PROFILE_SUFFIXES|SVC_ADDR)|POLICY_CLUSTER_NETWORKS|INBOUND_(DEFAULT_POLICY|PORTS_DISABLE_PROTOCOL_DETECTION)|INGRESS_MODE|ADMIN_LISTEN_ADDR|TAP_SVC_NAME|LOG)$)/;
-const KEPT_INIT_FLAG = /^--(inbound-ports|outbound-ports|subnets)-to-ignore$/;
+const KEPT_ISTIO_ENV = /^(CA_ADDR|TRUST_DOMAIN|ISTIO_META_(CLUSTER_ID|MESH_ID|NETWORK|INTERCEPTION_MODE))$/;
+const ISTIO_CAPTURE_FLAG = /^-[ixbdoq]$/;
+/** By container. Istio's `proxy` is followed by the proxy's role. */
+const KEPT_FLAGS = new Map([
+  ["linkerd-init", /^--(inbound-ports|outbound-ports|subnets)-to-ignore$/],
+  ["istio-init", ISTIO_CAPTURE_FLAG],
+  ["istio-validation", ISTIO_CAPTURE_FLAG],
+  ["istio-proxy", /^(proxy|--domain)$/],
+]);
+const KEPT_ENV = new Map([
+  ["linkerd-proxy", KEPT_PROXY_ENV],
+  ["istio-proxy", KEPT_ISTIO_ENV],
+]);
 
 export interface RawObject {
   apiVersion?: string;
@@ -58,15 +70,12 @@ export function keepObject({ apiVersion = "", kind = "", metadata = {} }: RawObj
 }
 
 function meshSettings({ name, env = [], args = [] }: V1Container): Labels {
-  if (name === "linkerd-init") {
-    return Object.fromEntries(
-      args.flatMap((flag, index) => (KEPT_INIT_FLAG.test(flag) ? [[flag, args[index + 1] ?? ""]] : [])),
-    );
-  }
-  const kept = env.filter((variable) => name === "linkerd-proxy" && KEPT_PROXY_ENV.test(variable.name));
-  return Object.fromEntries(
-    kept.flatMap((variable) => (variable.value === undefined ? [] : [[variable.name, variable.value]])),
-  );
+  return Object.fromEntries([
+    ...args.flatMap((flag, index) => (KEPT_FLAGS.get(name)?.test(flag) ? [[flag, args[index + 1] ?? ""]] : [])),
+    ...env.flatMap(({ name: key, value }) =>
+      KEPT_ENV.get(name)?.test(key) && value !== undefined ? [[key, value]] : [],
+    ),
+  ]);
 }
 
 function keepContainer(container: V1Container): Container {
@@ -167,4 +176,8 @@ export function keepSlice(slice: V1EndpointSlice): EndpointSlice {
     endpoints: slice.endpoints ?? [],
     ports: slice.ports ?? [],
   };
+}
+
+export function keepSpec<T extends KubeObject>(raw: RawObject & { spec?: unknown; status?: unknown }): T {
+  return { ...keepObject(raw), spec: raw.spec ?? {}, status: raw.status } as KubeObject as T;
 }

@@ -4,6 +4,7 @@ import type { Asker } from "../evidence/linkerd/apis.js";
 import { type Destination, resolveHost } from "../mesh/kube/dns.js";
 import { namesOf } from "../mesh/kube/refs.js";
 import {
+  chosenPorts,
   findService,
   fqdnOf,
   isHeadless,
@@ -15,7 +16,6 @@ import {
 } from "../mesh/kube/services.js";
 import { askerOf, type Call, type Caller } from "../mesh/linkerd/call.js";
 import { anyCaller, callersOf } from "../mesh/linkerd/callers.js";
-import { chosenPorts } from "../mesh/linkerd/dials.js";
 import type { Install } from "../mesh/linkerd/install.js";
 import { hostPort, isIP } from "../support/ip.js";
 import { suggestion } from "../support/nearest.js";

@@ -1,10 +1,9 @@
 import { mapTogether } from "../evidence/attempt.js";
 import type { Pod } from "../evidence/kube-objects.js";
 import type { PodPort } from "../evidence/query.js";
-import { portNumbers, samplePods, tcpPorts } from "../mesh/kube/pods.js";
+import { peerOf, portNumbers, samplePods, tcpPorts } from "../mesh/kube/pods.js";
 import { fullName } from "../mesh/kube/refs.js";
 import { findWorkload, workloadLabel } from "../mesh/kube/workloads.js";
-import { peerOf } from "../mesh/linkerd/control-plane.js";
 import { isConnectionOnly, isHintedOpaque } from "../mesh/linkerd/gates.js";
 import type { InboundPolicy } from "../mesh/linkerd/inbound.js";
 import { type Install, podIdentity } from "../mesh/linkerd/install.js";

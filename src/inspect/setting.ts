@@ -5,11 +5,11 @@ import { list, PODS, SERVICES, SLICES, WORKLOADS } from "../evidence/kube-querie
 import { PORTS } from "../evidence/linkerd/apis.js";
 import { installValues } from "../evidence/linkerd/resources.js";
 import type { Peer } from "../evidence/query.js";
-import { isReady } from "../mesh/kube/pods.js";
+import { isReady, peerOf } from "../mesh/kube/pods.js";
 import { namesOf } from "../mesh/kube/refs.js";
+import type { CallingWorkload } from "../mesh/kube/workloads.js";
 import { findWorkload } from "../mesh/kube/workloads.js";
-import type { CallingWorkload } from "../mesh/linkerd/callers.js";
-import { componentPods, controlPlanePods, peerOf } from "../mesh/linkerd/control-plane.js";
+import { componentPods, controlPlanePods } from "../mesh/linkerd/control-plane.js";
 import { type Install, USUAL_NAMESPACE } from "../mesh/linkerd/install.js";
 import type { HttpRequest } from "../mesh/linkerd/request-match.js";
 import { compareText } from "../support/collections.js";

@@ -1,3 +1,4 @@
+import type { Reference } from "../gateway-api.js";
 import type { Condition, KubeObject, LabelSelector } from "../kube-objects.js";
 
 export interface RequestCondition {
@@ -30,54 +31,6 @@ export interface ServiceProfile extends KubeObject {
     dstOverrides?: { authority?: string; weight?: string | number }[];
     opaquePorts?: unknown;
   };
-}
-
-export interface Reference {
-  group?: string;
-  kind?: string;
-  name: string;
-  namespace?: string;
-  port?: number;
-}
-
-export interface ValueMatchSpec {
-  type?: string;
-  name: string;
-  value: string;
-}
-
-export interface HeaderModifierSpec {
-  add?: { name: string; value: string }[];
-  set?: { name: string; value: string }[];
-  remove?: string[];
-}
-
-export interface FilterSpec {
-  type: string;
-  requestHeaderModifier?: HeaderModifierSpec;
-  responseHeaderModifier?: HeaderModifierSpec;
-  requestRedirect?: { statusCode?: number };
-}
-
-export interface RouteMatchSpec {
-  path?: { type?: string; value?: string };
-  headers?: ValueMatchSpec[];
-  queryParams?: ValueMatchSpec[];
-  /** An HTTP method, or in a GRPCRoute the RPC. */
-  method?: string | { type?: string; service?: string; method?: string };
-}
-
-export interface RouteRuleSpec {
-  matches?: RouteMatchSpec[];
-  filters?: FilterSpec[];
-  backendRefs?: (Reference & { weight?: number; filters?: FilterSpec[] })[];
-  timeouts?: { request?: string; backendRequest?: string };
-}
-
-/** An HTTPRoute of either API group, a GRPCRoute, a TLSRoute or a TCPRoute. */
-export interface RouteObject extends KubeObject {
-  spec: { parentRefs?: Reference[]; hostnames?: string[]; rules?: RouteRuleSpec[] };
-  status?: { parents?: { parentRef: Reference; controllerName: string; conditions?: Condition[] }[] };
 }
 
 export interface Server extends KubeObject {

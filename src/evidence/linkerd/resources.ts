@@ -1,56 +1,23 @@
 import { load } from "js-yaml";
+import type { RouteObject } from "../gateway-api.js";
+import { GRPC_ROUTES, HTTP_ROUTES, keepRoute, TCP_ROUTES, TLS_ROUTES } from "../gateway-api.js";
 import type { KubeObject } from "../kube-objects.js";
 import { builtIn, get, type Resource } from "../kube-queries.js";
-import { keepObject, type RawObject } from "../kube-redaction.js";
+import { keepSpec, type RawObject } from "../kube-redaction.js";
 import type { Query } from "../query.js";
-import type { Redactor } from "../redactor.js";
 import type {
   AuthorizationPolicy,
   EgressNetwork,
-  FilterSpec,
   InstallValues,
   MeshTlsAuthentication,
   NetworkAuthentication,
   RateLimitPolicy,
-  RouteObject,
   Server,
   ServerAuthorization,
   ServiceProfile,
-  ValueMatchSpec,
 } from "./objects.js";
 
 export const POLICY_GROUP = "policy.linkerd.io";
-export const GATEWAY_GROUP = "gateway.networking.k8s.io";
-
-function keepSpec<T extends KubeObject>(raw: RawObject & { spec?: unknown; status?: unknown }): T {
-  return { ...keepObject(raw), spec: raw.spec ?? {}, status: raw.status } as KubeObject as T;
-}
-
-function redactFilter({ requestHeaderModifier, responseHeaderModifier }: FilterSpec, redactor: Redactor): void {
-  for (const modifier of [requestHeaderModifier, responseHeaderModifier]) {
-    for (const header of [...(modifier?.add ?? []), ...(modifier?.set ?? [])])
-      header.value = redactor.digest(header.value);
-  }
-}
-
-function redactMatch(match: ValueMatchSpec, redactor: Redactor): void {
-  const { value, isRegex } = redactor.match(match.name, match.value, match.type === "RegularExpression");
-  match.value = value;
-  match.type = isRegex ? "RegularExpression" : "Exact";
-}
-
-function keepRoute(raw: RawObject, redactor: Redactor): RouteObject {
-  const route = keepSpec<RouteObject>(raw);
-  for (const rule of route.spec.rules ?? []) {
-    for (const filter of [rule, ...(rule.backendRefs ?? [])].flatMap(({ filters }) => filters ?? [])) {
-      redactFilter(filter, redactor);
-    }
-    for (const { headers = [], queryParams = [] } of rule.matches ?? []) {
-      for (const match of [...headers, ...queryParams]) redactMatch(match, redactor);
-    }
-  }
-  return route;
-}
 
 function policy<T extends KubeObject>(plural: string, ...versions: string[]): Resource<T> {
   return { group: POLICY_GROUP, plural, versions, keep: keepSpec<T> };
@@ -64,11 +31,11 @@ export const PROFILES: Resource<ServiceProfile> = {
 };
 
 export const ROUTES: readonly Resource<RouteObject>[] = [
-  { group: GATEWAY_GROUP, plural: "httproutes", versions: ["v1", "v1beta1"], keep: keepRoute },
+  HTTP_ROUTES,
   { group: POLICY_GROUP, plural: "httproutes", versions: ["v1beta3", "v1beta2"], keep: keepRoute },
-  { group: GATEWAY_GROUP, plural: "grpcroutes", versions: ["v1", "v1alpha2"], keep: keepRoute },
-  { group: GATEWAY_GROUP, plural: "tlsroutes", versions: ["v1alpha2", "v1"], keep: keepRoute },
-  { group: GATEWAY_GROUP, plural: "tcproutes", versions: ["v1alpha2", "v1"], keep: keepRoute },
+  GRPC_ROUTES,
+  TLS_ROUTES,
+  TCP_ROUTES,
 ];
 
 export const SERVERS = policy<Server>("servers", "v1beta3", "v1beta2", "v1beta1");

@@ -120,3 +120,5 @@ export function resolveHost(
     return { type: "missing", ...first };
   return meantForCluster(last, evidence) ? { type: "missing", ...last } : { type: "outside", host };
 }
+
+export const isPublicName = (host: string): boolean => /\.(com|net|org|io|gov|edu)$/.test(host);

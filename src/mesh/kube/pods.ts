@@ -1,6 +1,7 @@
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { list, PODS } from "../../evidence/kube-queries.js";
+import type { PodPort } from "../../evidence/query.js";
 import { groupBy, unique } from "../../support/collections.js";
 import { listOf } from "../../support/text.js";
 import { named, namesOf, oldestFirst } from "./refs.js";
@@ -75,4 +76,16 @@ export function somePods(some: readonly Pod[], outOf: number): string {
   const names = listOf(namesOf(some), 3);
   if (outOf <= 1) return `pod ${names}`;
   return some.length === outOf ? `all ${outOf} pods` : `${some.length} of ${outOf} pods (${names})`;
+}
+
+export function peerOf({ metadata }: Pod, port: number): PodPort {
+  return { namespace: metadata.namespace, pod: metadata.name, port };
+}
+
+/** The TCP ports that the pod's own containers declare. */
+export function applicationPorts(pod: Pod): { name?: string; containerPort: number }[] {
+  return tcpPorts({
+    ...pod,
+    spec: { ...pod.spec, containers: pod.spec.containers.filter(({ name }) => !/^(linkerd|istio)-proxy$/.test(name)) },
+  });
 }

@@ -1,7 +1,10 @@
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Labels, Pod, Service, ServicePort } from "../../evidence/kube-objects.js";
 import { list, SERVICES } from "../../evidence/kube-queries.js";
+import type { ServiceTarget } from "../../evidence/question.js";
+import { UsageError } from "../../support/errors.js";
 import { splitHostPort } from "../../support/ip.js";
+import { listOf } from "../../support/text.js";
 import { livePods } from "./pods.js";
 import { named } from "./refs.js";
 import { selects } from "./selectors.js";
@@ -42,9 +45,13 @@ export function portField(service: Service, port: number, field: string): string
   return index < 0 ? "spec.ports" : `spec.ports[${index}].${field}`;
 }
 
-/** False for a Service without a selector, whose endpoints someone else writes. */
-export function serviceSelects({ spec: { selector = {} } }: Service, labels: Labels): boolean {
-  return Object.keys(selector).length > 0 && selects({ matchLabels: selector }, labels);
+/** Without one, someone else writes its endpoints. */
+export function hasSelector({ spec }: Service): boolean {
+  return Object.keys(spec.selector ?? {}).length > 0;
+}
+
+export function serviceSelects(service: Service, labels: Labels): boolean {
+  return hasSelector(service) && selects({ matchLabels: service.spec.selector }, labels);
 }
 
 export function selectedPods(service: Service, evidence: Evidence): Pod[] {
@@ -68,4 +75,16 @@ export function parseAuthority(authority: string, clusterDomain: string): Servic
   if (!host.endsWith(suffix) || Number.isNaN(port)) return undefined;
   const [namespace, name, hostname, extra] = host.slice(0, -suffix.length).split(".").reverse();
   return namespace && name && extra === undefined ? { namespace, name, hostname, port } : undefined;
+}
+
+export function chosenPorts(service: Service | undefined, wanted: ServiceTarget["port"]): number[] {
+  if (typeof wanted === "number") return [wanted];
+  const ports = service ? tcpServicePorts(service) : [];
+  const chosen = ports.filter(({ name }) => wanted === undefined || name === wanted).map(({ port }) => port);
+  if (chosen.length > 0 || !service) return service ? chosen : [80];
+  const known = ports.map(({ name, port }) => (name ? `${name} (${port})` : `${port}`));
+  throw new UsageError(
+    `Service ${service.metadata.name} has no TCP port${wanted ? ` named ${wanted}` : "s"}.`,
+    known.length > 0 ? `It has ${listOf(known)}.` : `Name one by its number, as in svc/${service.metadata.name}:80.`,
+  );
 }

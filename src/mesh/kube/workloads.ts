@@ -7,9 +7,11 @@ import { groupBy } from "../../support/collections.js";
 import { UsageError } from "../../support/errors.js";
 import { nearestAll, suggestion } from "../../support/nearest.js";
 import { listOf, shellCommand } from "../../support/text.js";
+import type { Destination } from "./dns.js";
 import { isLive, livePods } from "./pods.js";
 import { annotationField, fullName, named, namesOf, type ObjectRef, refOf, withField } from "./refs.js";
 import { selects } from "./selectors.js";
+import { serviceSelects } from "./services.js";
 
 const SHORT_KINDS: Record<string, string> = { Deployment: "deploy", StatefulSet: "sts", DaemonSet: "ds" };
 
@@ -119,4 +121,28 @@ export function annotationSource(pod: Pod, key: string, evidence: Evidence): Obj
     evidence.maybe(get(NAMESPACES, ALL_NAMESPACES, namespace));
   if (inherited && key in inherited.metadata.annotations) return refOf(inherited, annotationField(key));
   return withField(owner, `spec.template.${annotationField(key)}`);
+}
+
+export interface CallingWorkload {
+  ref: ObjectRef;
+  pods: Pod[];
+}
+
+/** The one meshed workload in the namespace that is not itself behind the destination, if there is just one. */
+export function onlyPossibleCaller(
+  namespace: string,
+  destination: Destination,
+  isMeshed: (pod: Pod) => boolean,
+  evidence: Evidence,
+): CallingWorkload | undefined {
+  if (!("service" in destination) || destination.service.metadata.namespace !== namespace) return undefined;
+  const { service } = destination;
+  const all = livePods(namespace, evidence);
+  // With nothing behind the Service, its would-be backends cannot be told from its callers.
+  if (!all.some(({ metadata }) => serviceSelects(service, metadata.labels))) return undefined;
+  const others = all.filter(
+    (pod) => isMeshed(pod) && pod.status.ips.length > 0 && !serviceSelects(service, pod.metadata.labels),
+  );
+  const [only, second] = groupBy(others, (pod) => fullName(topOwner(pod, evidence))).values();
+  return only && !second ? { ref: topOwner(only[0], evidence), pods: only } : undefined;
 }

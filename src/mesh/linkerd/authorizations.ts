@@ -1,10 +1,10 @@
 import type { Evidence } from "../../evidence/evidence.js";
+import type { Reference } from "../../evidence/gateway-api.js";
 import type { KubeObject } from "../../evidence/kube-objects.js";
 import { list, type Resource } from "../../evidence/kube-queries.js";
 import type {
   AuthorizationPolicy,
   MeshTlsAuthentication,
-  Reference,
   ServerAuthorization,
 } from "../../evidence/linkerd/objects.js";
 import {

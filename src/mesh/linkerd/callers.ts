@@ -4,18 +4,12 @@ import { groupBy } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
 import type { Destination } from "../kube/dns.js";
 import { dependsOnNode, slicesOf } from "../kube/endpoints.js";
-import { livePods, samplePods } from "../kube/pods.js";
-import { fullName, type ObjectRef } from "../kube/refs.js";
-import { serviceSelects } from "../kube/services.js";
-import { topOwner, workloadLabel } from "../kube/workloads.js";
+import { samplePods } from "../kube/pods.js";
+import { fullName } from "../kube/refs.js";
+import { type CallingWorkload, workloadLabel } from "../kube/workloads.js";
 import type { Caller } from "./call.js";
 import { type Install, identityOf, podIdentity } from "./install.js";
-import { isIngressMode, isMeshed, proxiesOutbound } from "./proxy.js";
-
-export interface CallingWorkload {
-  ref: ObjectRef;
-  pods: Pod[];
-}
+import { isIngressMode, proxiesOutbound } from "./proxy.js";
 
 /** No ServiceAccount can have this name, so only a policy that admits the whole namespace admits it. */
 const ANY_ACCOUNT = "_any";
@@ -81,22 +75,4 @@ export function anyCaller(install: Install, namespace: string, destination: Dest
     ingressMode: false,
     identity: identityOf(install, namespace, ANY_ACCOUNT),
   };
-}
-
-/** The one meshed workload in the namespace that is not itself behind the destination, if there is just one. */
-export function onlyPossibleCaller(
-  namespace: string,
-  destination: Destination,
-  evidence: Evidence,
-): CallingWorkload | undefined {
-  if (!("service" in destination) || destination.service.metadata.namespace !== namespace) return undefined;
-  const { service } = destination;
-  const all = livePods(namespace, evidence);
-  // With nothing behind the Service, its would-be backends cannot be told from its callers.
-  if (!all.some(({ metadata }) => serviceSelects(service, metadata.labels))) return undefined;
-  const others = all.filter(
-    (pod) => isMeshed(pod) && pod.status.ips.length > 0 && !serviceSelects(service, pod.metadata.labels),
-  );
-  const [only, second] = groupBy(others, (pod) => fullName(topOwner(pod, evidence))).values();
-  return only && !second ? { ref: topOwner(only[0], evidence), pods: only } : undefined;
 }

@@ -2,7 +2,7 @@ import { NotChecked } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { list, PODS } from "../../evidence/kube-queries.js";
-import type { PodPort, Query } from "../../evidence/query.js";
+import type { Query } from "../../evidence/query.js";
 import { Unmodelled } from "../../support/errors.js";
 import { isLive, isReady } from "../kube/pods.js";
 import type { ObjectRef } from "../kube/refs.js";
@@ -43,10 +43,6 @@ export function componentPods(install: Install, component: Component, evidence: 
 /** The replicas that proxies are sent to. Each destination pod holds both the destination and the policy controller. */
 export function readyReplicas(install: Install, component: Component, evidence: Evidence): Pod[] {
   return componentPods(install, component, evidence).filter(isReady);
-}
-
-export function peerOf({ metadata }: Pod, port: number): PodPort {
-  return { namespace: metadata.namespace, pod: metadata.name, port };
 }
 
 export function componentRef({ namespace }: Install, component: Component): ObjectRef {

@@ -1,14 +1,12 @@
 import { attempt, unwrap } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
-import type { Service } from "../../evidence/kube-objects.js";
 import type { CallTarget, Question, ServiceTarget } from "../../evidence/question.js";
 import { UsageError } from "../../support/errors.js";
 import { cidrContains, hostPort, isIP, splitHostPort } from "../../support/ip.js";
-import { listOf } from "../../support/text.js";
-import { type Destination, resolveHost } from "../kube/dns.js";
-import { fqdnOf, parseAuthority, tcpServicePorts } from "../kube/services.js";
+import { type Destination, isPublicName, resolveHost } from "../kube/dns.js";
+import { fqdnOf, parseAuthority } from "../kube/services.js";
+import type { CallingWorkload } from "../kube/workloads.js";
 import type { Call } from "./call.js";
-import type { CallingWorkload } from "./callers.js";
 import type { Install } from "./install.js";
 import { isIngressMode } from "./proxy.js";
 
@@ -31,9 +29,7 @@ function destinationOf(host: string, byName: boolean, { question, install, evide
   if (byName && !parseAuthority(host.replace(/\.$/, ""), install.clusterDomain)) return outside;
   const resolved = attempt(() => resolveHost(host, question.namespace, install.clusterDomain, evidence));
   // Ruling out every namespace takes rights that most users lack, and a plainly public host does not need them.
-  const isPublic = isIP(host)
-    ? !install.clusterNetworks.some((cidr) => cidrContains(cidr, host))
-    : /\.(com|net|org|io|gov|edu)$/.test(host);
+  const isPublic = isIP(host) ? !install.clusterNetworks.some((cidr) => cidrContains(cidr, host)) : isPublicName(host);
   return !resolved.ok && isPublic ? outside : unwrap(resolved);
 }
 
@@ -67,16 +63,4 @@ export function serviceDial(
   const host = fqdnOf(target, install.clusterDomain);
   const destination: Destination = resolveHost(host, target.namespace, install.clusterDomain, evidence);
   return { origin, label: `${target.name}.${target.namespace}:${target.port}`, host, port: target.port, destination };
-}
-
-export function chosenPorts(service: Service | undefined, wanted: ServiceTarget["port"]): number[] {
-  if (typeof wanted === "number") return [wanted];
-  const ports = service ? tcpServicePorts(service) : [];
-  const chosen = ports.filter(({ name }) => wanted === undefined || name === wanted).map(({ port }) => port);
-  if (chosen.length > 0 || !service) return service ? chosen : [80];
-  const known = ports.map(({ name, port }) => (name ? `${name} (${port})` : `${port}`));
-  throw new UsageError(
-    `Service ${service.metadata.name} has no TCP port${wanted ? ` named ${wanted}` : "s"}.`,
-    known.length > 0 ? `It has ${listOf(known)}.` : `Name one by its number, as in svc/${service.metadata.name}:80.`,
-  );
 }

@@ -1,4 +1,4 @@
-import type { FilterSpec, HeaderModifierSpec } from "../../evidence/linkerd/objects.js";
+import type { FilterSpec, HeaderModifierSpec } from "../../evidence/gateway-api.js";
 
 /** Values are left out: they are recorded only as digests. */
 type HeaderChanges = { added: string[]; set: string[]; removed: string[] };

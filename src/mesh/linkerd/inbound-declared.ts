@@ -1,7 +1,8 @@
 import type { Evidence } from "../../evidence/evidence.js";
+import type { RouteObject } from "../../evidence/gateway-api.js";
 import type { KubeObject, Pod } from "../../evidence/kube-objects.js";
 import { list } from "../../evidence/kube-queries.js";
-import type { RouteObject, Server } from "../../evidence/linkerd/objects.js";
+import type { Server } from "../../evidence/linkerd/objects.js";
 import { RATE_LIMITS, SERVER_AUTHORIZATIONS, SERVERS } from "../../evidence/linkerd/resources.js";
 import { portNumbers, probePaths } from "../kube/pods.js";
 import { oldestFirst, refOf } from "../kube/refs.js";

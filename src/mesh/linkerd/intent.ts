@@ -1,6 +1,6 @@
 import type { Evidence } from "../../evidence/evidence.js";
+import type { RouteObject, RouteRuleSpec } from "../../evidence/gateway-api.js";
 import type { Service } from "../../evidence/kube-objects.js";
-import type { RouteObject, RouteRuleSpec } from "../../evidence/linkerd/objects.js";
 import { formatDuration } from "../../support/duration.js";
 import { annotationField, type ObjectRef, refOf, withField } from "../kube/refs.js";
 import { layer7Annotations, RETRY_GRPC } from "./annotations.js";

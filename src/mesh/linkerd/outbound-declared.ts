@@ -1,6 +1,6 @@
 import type { Evidence } from "../../evidence/evidence.js";
+import type { RouteObject, RouteRuleSpec } from "../../evidence/gateway-api.js";
 import type { Service } from "../../evidence/kube-objects.js";
-import type { RouteObject, RouteRuleSpec } from "../../evidence/linkerd/objects.js";
 import { POLICY_GROUP } from "../../evidence/linkerd/resources.js";
 import { parseGoDuration } from "../../support/duration.js";
 import { Unmodelled } from "../../support/errors.js";

@@ -1,16 +1,17 @@
-import { type Attempt, attempt, mapTogether, optional } from "../../evidence/attempt.js";
+import { type Attempt, attempt, mapTogether } from "../../evidence/attempt.js";
 import { derived } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import type { Question, ServiceTarget, WorkloadName } from "../../evidence/question.js";
 import { uniqueBy } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
-import { livePods, samplePods } from "../kube/pods.js";
-import { findService, selectedPods, serviceSelects, servicesIn, tcpServicePorts } from "../kube/services.js";
-import { findWorkload, refuseUnknownNamespace, workloadLabel } from "../kube/workloads.js";
+import { endsOf, frontsOf, namespacesOf, neighboursOf } from "../kube/ends.js";
+import { samplePods } from "../kube/pods.js";
+import { chosenPorts, findService, selectedPods, tcpServicePorts } from "../kube/services.js";
+import { type CallingWorkload, onlyPossibleCaller, workloadLabel } from "../kube/workloads.js";
 import type { Call } from "./call.js";
-import { anyCaller, type CallingWorkload, callersOf, onlyPossibleCaller } from "./callers.js";
+import { anyCaller, callersOf } from "./callers.js";
 import { calledServices } from "./counters.js";
-import { chosenPorts, type Dial, namedDial, type Setting, serviceDial } from "./dials.js";
+import { type Dial, namedDial, type Setting, serviceDial } from "./dials.js";
 import { readProxies } from "./held.js";
 import { type Install, installOf, USUAL_NAMESPACE } from "./install.js";
 import { prefetchControlPlane, prefetchNamespace } from "./prefetch.js";
@@ -32,9 +33,12 @@ function refuseIstio(question: Question, pods: readonly Pod[]): void {
     spec.containers.some(({ name }) => name === "istio-proxy") ||
     "ambient.istio.io/redirection" in metadata.annotations;
   const found = pods.find(isIstio);
-  if (question.mesh === "linkerd" || (question.mesh !== "istio" && !found)) return;
-  const why = `${found ? `pod ${found.metadata.name} is in an Istio mesh, and ` : ""}this version of meshdx diagnoses only Linkerd`;
-  throw new Unmodelled("mesh istio", why, "Use istioctl for this call.");
+  if (question.mesh === "linkerd" || !found) return;
+  throw new Unmodelled(
+    "mesh istio",
+    `pod ${found.metadata.name} is in an Istio mesh and the call's other end in Linkerd`,
+    "Diagnose each end by itself, with --mesh linkerd and --mesh istio.",
+  );
 }
 
 function callsOn(dial: Dial, from: CallingWorkload | undefined, { question, install, evidence }: Setting): Call[] {
@@ -74,13 +78,8 @@ function workloadCalls(
   setting: Setting,
 ): Attempt<Call[]>[] {
   const { question, install, evidence } = setting;
-  const own = servicesIn(namespace, evidence).filter(
-    (service) =>
-      tcpServicePorts(service).length > 0 &&
-      workload.pods.some(({ metadata }) => serviceSelects(service, metadata.labels)),
-  );
-  const inbound = mapTogether(own, ({ metadata: { name } }) =>
-    surveyCalls({ type: "service", namespace, name }, from, setting),
+  const inbound = mapTogether(frontsOf(workload.pods, namespace, evidence), (front) =>
+    surveyCalls(front, from, setting),
   ).flat();
   const called = attempt(() =>
     readProxies(samplePods(workload.pods, question.maxPods), evidence).flatMap(({ metrics }) =>
@@ -101,26 +100,14 @@ function workloadCalls(
   return [...inbound, ...outbound];
 }
 
-function targetNamespace({ target, namespace }: Question): string {
-  return target.type === "call" ? namespace : target.namespace;
-}
-
 export const planOf = derived((question: Question, evidence): Plan => {
   const { target, namespace, meshNamespace, maxPods } = question;
   prefetchControlPlane(meshNamespace ?? USUAL_NAMESPACE, evidence);
-  for (const each of new Set([namespace, targetNamespace(question)])) prefetchNamespace(each, evidence);
-
-  for (const each of new Set([namespace, targetNamespace(question)])) refuseUnknownNamespace(each, evidence);
-
-  const from = question.from && findWorkload(question.from, evidence);
-  const workload = target.type === "workload" ? findWorkload(target, evidence) : undefined;
+  for (const each of namespacesOf(question)) prefetchNamespace(each, evidence);
+  const { from, workload } = endsOf(question, evidence);
   const ends = [...(from?.pods ?? []), ...(workload?.pods ?? [])];
   refuseIstio(question, ends);
-  const neighbours = (): Pod[] => [
-    ...livePods(namespace, evidence),
-    ...(optional(() => livePods(targetNamespace(question), evidence)) ?? []),
-  ];
-  const install = installOf(ends.some(isMeshed) ? ends : neighbours(), meshNamespace, evidence);
+  const install = installOf(ends.some(isMeshed) ? ends : neighboursOf(question, evidence), meshNamespace, evidence);
   const setting = { question, install, evidence };
   const anyPod = from ? undefined : `a meshed pod in ${namespace}`;
 
@@ -136,7 +123,7 @@ export const planOf = derived((question: Question, evidence): Plan => {
     };
   }
   const dial = namedDial(target, from, setting);
-  const assumed = from ? undefined : onlyPossibleCaller(namespace, dial.destination, evidence);
+  const assumed = from ? undefined : onlyPossibleCaller(namespace, dial.destination, isMeshed, evidence);
   return {
     install,
     maxPods,

@@ -1,16 +1,14 @@
 import type { Evidence } from "../../evidence/evidence.js";
-import { list, PODS, type Resource, SERVICES, SLICES, WORKLOADS } from "../../evidence/kube-queries.js";
+import { list, type Resource } from "../../evidence/kube-queries.js";
 import * as linkerd from "../../evidence/linkerd/resources.js";
+import { prefetchKube } from "../kube/ends.js";
 import { controlPlanePods } from "./control-plane.js";
 
 // Nearly every diagnosis reads all of these. Asking at once saves the round trips of finding that out step by step.
 
 export function prefetchNamespace(namespace: string, evidence: Evidence): void {
+  prefetchKube(namespace, evidence);
   const resources: Resource<unknown>[] = [
-    PODS,
-    SERVICES,
-    SLICES,
-    ...Object.values(WORKLOADS),
     linkerd.PROFILES,
     ...linkerd.ROUTES,
     linkerd.SERVERS,

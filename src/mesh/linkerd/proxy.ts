@@ -2,7 +2,7 @@ import type { Labels, Pod } from "../../evidence/kube-objects.js";
 import { PORTS } from "../../evidence/linkerd/apis.js";
 import type { PodPort } from "../../evidence/query.js";
 import { cidrContains, splitHostPort } from "../../support/ip.js";
-import { tcpPorts } from "../kube/pods.js";
+import { applicationPorts } from "../kube/pods.js";
 
 export const PROXY_CONTAINER = "linkerd-proxy";
 export const CONTROL_PLANE_LABEL = "linkerd.io/control-plane-ns";
@@ -75,14 +75,6 @@ export function proxiesOutbound(pod: Pod, port: number, ip: string | undefined):
 
 export function proxiesInbound(pod: Pod, port: number): boolean {
   return isMeshed(pod) && !portListHas(pod.metadata.annotations[SKIP_INBOUND_PORTS], port);
-}
-
-/** The TCP ports that the pod's own containers declare. */
-export function applicationPorts(pod: Pod): { name?: string; containerPort: number }[] {
-  return tcpPorts({
-    ...pod,
-    spec: { ...pod.spec, containers: pod.spec.containers.filter(({ name }) => name !== PROXY_CONTAINER) },
-  });
 }
 
 /** A containerPort is only documentation, so an undeclared one is a reason to look and no proof. */

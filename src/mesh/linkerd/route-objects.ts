@@ -1,14 +1,14 @@
 import { mapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
-import type { Condition } from "../../evidence/kube-objects.js";
-import { list } from "../../evidence/kube-queries.js";
 import type {
   Reference,
   RouteMatchSpec,
   RouteObject,
   RouteRuleSpec,
   ValueMatchSpec,
-} from "../../evidence/linkerd/objects.js";
+} from "../../evidence/gateway-api.js";
+import type { Condition } from "../../evidence/kube-objects.js";
+import { list } from "../../evidence/kube-queries.js";
 import { POLICY_GROUP, ROUTES } from "../../evidence/linkerd/resources.js";
 import { unique } from "../../support/collections.js";
 import { oldestFirst } from "../kube/refs.js";

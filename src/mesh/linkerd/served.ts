@@ -5,8 +5,9 @@ import { destinationProfile, inboundPolicy, outboundPolicy, PORTS, type Stream }
 import { gap } from "../../evidence/observation.js";
 import type { Query, StreamEnd } from "../../evidence/query.js";
 import { hostPort } from "../../support/ip.js";
+import { peerOf } from "../kube/pods.js";
 import { askerOf, type Call } from "./call.js";
-import { peerOf, readyReplicas } from "./control-plane.js";
+import { readyReplicas } from "./control-plane.js";
 import type { InboundPolicy } from "./inbound.js";
 import type { PodPortView } from "./inbound-declared.js";
 import { readInboundPolicy } from "./inbound-served.js";

@@ -9,8 +9,9 @@ import { firstServed, servedInbound } from "../../mesh/linkerd/served.js";
 import { SEEN_AS } from "../../mesh/linkerd/statuses.js";
 import { plural } from "../../support/text.js";
 import { type Draft, only } from "../rule.js";
+import { fromProxies, present } from "../wording.js";
 import { gates } from "./subjects.js";
-import { answer, fromProxies, present } from "./wording.js";
+import { answer } from "./wording.js";
 
 /** The parts that every finding about a refused call shares. */
 export function refusal(

@@ -1,5 +1,5 @@
 import type { Evidence } from "../../evidence/evidence.js";
-import type { RouteObject } from "../../evidence/linkerd/objects.js";
+import type { RouteObject } from "../../evidence/gateway-api.js";
 import { POLICY_GROUP } from "../../evidence/linkerd/resources.js";
 import {
   acceptance,

@@ -1,6 +1,7 @@
 import { attempt, optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
+import type { Emptiness } from "../../mesh/kube/emptiness.js";
 import { isReady, samplePods } from "../../mesh/kube/pods.js";
 import { fullName, type ObjectRef } from "../../mesh/kube/refs.js";
 import { siblingCount, topOwner } from "../../mesh/kube/workloads.js";
@@ -8,7 +9,7 @@ import { readyHopsOf } from "../../mesh/linkerd/answers.js";
 import type { Call } from "../../mesh/linkerd/call.js";
 import { readyReplicas } from "../../mesh/linkerd/control-plane.js";
 import { opensGet } from "../../mesh/linkerd/drift.js";
-import { type Emptiness, emptinessOf } from "../../mesh/linkerd/emptiness.js";
+import { emptinessOf } from "../../mesh/linkerd/emptiness.js";
 import { dependsOnCaller, type Gate, gatesOf, isRefused } from "../../mesh/linkerd/gates.js";
 import type { Install } from "../../mesh/linkerd/install.js";
 import { hopsOf, type Leg, legsOf, podsOf } from "../../mesh/linkerd/legs.js";

@@ -4,7 +4,7 @@ import { annotationSource } from "../../mesh/kube/workloads.js";
 import type { Call } from "../../mesh/linkerd/call.js";
 import { isMeshed, PROXY_CONTAINER, SKIP_OUTBOUND_PORTS } from "../../mesh/linkerd/proxy.js";
 import type { Draft } from "../rule.js";
-import { fromKubernetes } from "./wording.js";
+import { fromKubernetes } from "../wording.js";
 
 /** Why a caller's call does not pass through a proxy, and what to edit so that it does. */
 export function unproxiedCaller(

@@ -1,8 +1,6 @@
 import { optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
-import type { Pod } from "../../evidence/kube-objects.js";
-import { namesOf, type ObjectRef } from "../../mesh/kube/refs.js";
-import { workloadLabel } from "../../mesh/kube/workloads.js";
+import type { Emptiness } from "../../mesh/kube/emptiness.js";
 import type { Call } from "../../mesh/linkerd/call.js";
 import { emptinessOf } from "../../mesh/linkerd/emptiness.js";
 import type { Intent } from "../../mesh/linkerd/intent.js";
@@ -10,18 +8,10 @@ import { type Leg, legsOf, targetOf, usableAddresses } from "../../mesh/linkerd/
 import { describeRequest } from "../../mesh/linkerd/request-match.js";
 import { SEEN_AS } from "../../mesh/linkerd/statuses.js";
 import { listOf, percent } from "../../support/text.js";
-import type { Draft, EvidenceLine } from "../rule.js";
+import { emptyService } from "../kube/empty-service.js";
+import type { Draft } from "../rule.js";
 
 // Phrases and parts of findings that several rules share.
-
-export const fromKubernetes = (detail: string): EvidenceLine => ({ source: "Kubernetes", detail });
-
-export const fromProxies = (pods: readonly Pod[], detail: string): EvidenceLine => ({
-  source: `proxy of ${listOf(namesOf(pods), 3)}`,
-  detail,
-});
-
-export const present = <T>(...items: (T | undefined)[]): T[] => items.filter((item) => item !== undefined);
 
 /** "GET /books", or what stands for it when there is no request. */
 export function theCall({ request, protocol, label }: Call): string {
@@ -38,16 +28,6 @@ export const intentList = (intents: readonly Intent[]): string =>
     intents.map(({ what }) => what),
     3,
   );
-
-/** Replaces just the pods at fault, or the whole workload where that is all of them. */
-export function restart(owner: ObjectRef, pods: readonly Pod[], podCount: number): string[] {
-  // Nothing would bring back a pod that has no owner.
-  if (owner.kind === "Pod") return ["get", "pod", owner.name, "-o", "yaml"];
-  const rolls = ["Deployment", "StatefulSet", "DaemonSet"].includes(owner.kind);
-  return rolls && pods.length >= podCount
-    ? ["rollout", "restart", workloadLabel(owner)]
-    : ["delete", "pod", ...namesOf(pods)];
-}
 
 /** The held symptoms of any leg that cannot be served. */
 export const DEAD_LEG_SYMPTOMS = [
@@ -88,4 +68,16 @@ export function deadLeg(leg: Leg, cause: string, evidence: Evidence): Pick<Draft
     effect: isIdle ? "later" : "fails",
     seenAs: isRefusedByGet(leg, evidence) ? ["500", "Internal", "reset"] : SEEN_AS.noEndpoints,
   };
+}
+
+export function emptyLeg(leg: Leg, empty: Emptiness, evidence: Evidence): Draft {
+  const target = targetOf(leg, evidence);
+  const { call, label, backend, address } = leg;
+  const addresses = target.type === "endpoints" ? target.addresses : [];
+  const { cause, ...rest } = emptyService(
+    empty,
+    { label, port: address?.port ?? call.port, addresses, caller: call.caller, source: backend.source },
+    evidence,
+  );
+  return { ...rest, ...deadLeg(leg, cause, evidence) };
 }

@@ -2,8 +2,9 @@ import { refOf } from "../../../mesh/kube/refs.js";
 import { findService } from "../../../mesh/kube/services.js";
 import { targetOf } from "../../../mesh/linkerd/legs.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { legs } from "../subjects.js";
-import { DEAD_LEG_SYMPTOMS, deadLeg, fromKubernetes } from "../wording.js";
+import { DEAD_LEG_SYMPTOMS, deadLeg } from "../wording.js";
 
 export const backendExternalName = defineRule({
   id: "linkerd/backend-external-name",

@@ -5,8 +5,8 @@ import { growth } from "../../../mesh/linkerd/held.js";
 import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
 import { proxiedRoutings } from "../subjects.js";
-import { fromProxies } from "../wording.js";
 
 export const callsShed = defineRule({
   id: "linkerd/calls-shed",

@@ -6,8 +6,9 @@ import { stuckBalancers } from "../../../mesh/linkerd/balancers.js";
 import { hopsOf } from "../../../mesh/linkerd/legs.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes, fromProxies } from "../../wording.js";
 import { discoveredLegs } from "../subjects.js";
-import { answer, fromKubernetes, fromProxies } from "../wording.js";
+import { answer } from "../wording.js";
 
 export const circuitOpen = defineRule({
   id: "linkerd/circuit-open",

@@ -3,8 +3,8 @@ import { workloadLabel } from "../../../mesh/kube/workloads.js";
 import { componentPods, componentRef } from "../../../mesh/linkerd/control-plane.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { meshes } from "../subjects.js";
-import { fromKubernetes } from "../wording.js";
 
 export const controlPlaneDown = defineRule({
   id: "linkerd/control-plane-down",

@@ -12,8 +12,8 @@ import { OPAQUE_PORTS } from "../../../mesh/linkerd/proxy.js";
 import { sawOneOf } from "../../../mesh/statuses.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
 import { routings } from "../subjects.js";
-import { fromProxies } from "../wording.js";
 
 function isOpaqueOnPod(view: PodPortView, evidence: Evidence): boolean {
   return isHintedOpaque(view) || !readsHttp(declaredInbound(view, evidence));

@@ -1,10 +1,8 @@
-import { slicesOf } from "../../../mesh/kube/endpoints.js";
-import { refOf } from "../../../mesh/kube/refs.js";
+import { hasSelector } from "../../../mesh/kube/services.js";
 import { emptinessOf } from "../../../mesh/linkerd/emptiness.js";
-import { plural } from "../../../support/text.js";
 import { defineRule } from "../../rule.js";
 import { emptyLegs } from "../subjects.js";
-import { DEAD_LEG_SYMPTOMS, deadLeg, fromKubernetes } from "../wording.js";
+import { DEAD_LEG_SYMPTOMS, emptyLeg } from "../wording.js";
 
 export const endpointsMissing = defineRule({
   id: "linkerd/endpoints-missing",
@@ -22,25 +20,8 @@ export const endpointsMissing = defineRule({
   subjects: emptyLegs,
   check({ leg, empty }, evidence) {
     if (empty.why !== "slices") return [];
-    const { service } = empty;
-    const hasSelector = Object.keys(service.spec.selector ?? {}).length > 0;
     // A pod that has just become ready is listed a moment later.
-    if (hasSelector && !emptinessOf(leg, evidence.later())) return [];
-    const slices = slicesOf(service, evidence);
-    return [
-      {
-        culprit: refOf(service),
-        alternatives: slices.slice(0, 3).map((slice) => refOf(slice)),
-        ...deadLeg(leg, `The EndpointSlices of ${leg.label} hold no ready address for that port`, evidence),
-        evidence: [
-          fromKubernetes(
-            `the Service has ${hasSelector ? "ready pods" : "no selector"} and ${plural(slices.length, "EndpointSlice")}`,
-          ),
-        ],
-        help: hasSelector
-          ? "Check that kube-controller-manager runs."
-          : "Add a selector, or write a slice whose port has the Service port's name.",
-      },
-    ];
+    if (hasSelector(empty.service) && !emptinessOf(leg, evidence.later())) return [];
+    return [emptyLeg(leg, empty, evidence)];
   },
 });

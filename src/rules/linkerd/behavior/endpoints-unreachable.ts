@@ -7,8 +7,8 @@ import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes, fromProxies } from "../../wording.js";
 import { discoveredLegs } from "../subjects.js";
-import { fromKubernetes, fromProxies } from "../wording.js";
 
 export const endpointsUnreachable = defineRule({
   id: "linkerd/endpoints-unreachable",

@@ -1,8 +1,9 @@
 import { refOf } from "../../../mesh/kube/refs.js";
 import { allIntents } from "../../../mesh/linkerd/intent.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { serviceRoutings } from "../subjects.js";
-import { fromKubernetes, intentList, theCall } from "../wording.js";
+import { intentList, theCall } from "../wording.js";
 
 export const headlessBypassesConfig = defineRule({
   id: "linkerd/headless-bypasses-config",

@@ -1,7 +1,7 @@
 import { authorityOf } from "../../../mesh/kube/services.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { calls } from "../subjects.js";
-import { fromKubernetes } from "../wording.js";
 
 export const ingressOverrideInvalid = defineRule({
   id: "linkerd/ingress-override-invalid",

@@ -4,8 +4,9 @@ import { fixedProtocol, type PortProtocol } from "../../../mesh/linkerd/outbound
 import { OPAQUE_PORTS } from "../../../mesh/linkerd/proxy.js";
 import { portView } from "../../../mesh/linkerd/routing.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { proxiedRoutings } from "../subjects.js";
-import { fromKubernetes, intentList, theCall } from "../wording.js";
+import { intentList, theCall } from "../wording.js";
 
 export const opaqueBypassesConfig = defineRule({
   id: "linkerd/opaque-bypasses-config",

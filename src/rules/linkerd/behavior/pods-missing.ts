@@ -1,7 +1,6 @@
-import { refOf, shortName } from "../../../mesh/kube/refs.js";
 import { defineRule } from "../../rule.js";
 import { emptyLegs } from "../subjects.js";
-import { DEAD_LEG_SYMPTOMS, deadLeg, fromKubernetes } from "../wording.js";
+import { DEAD_LEG_SYMPTOMS, emptyLeg } from "../wording.js";
 
 export const podsMissing = defineRule({
   id: "linkerd/pods-missing",
@@ -17,24 +16,5 @@ export const podsMissing = defineRule({
     fix: "Read the workload's events, and remove what refuses its pods.",
   },
   subjects: emptyLegs,
-  check({ leg, empty }, evidence) {
-    if (empty.why !== "no-pods") return [];
-    const workload = refOf(empty.workload);
-    const failure = empty.workload.status.conditions.find(
-      ({ type, status }) => type === "ReplicaFailure" && status === "True",
-    );
-    return [
-      {
-        culprit: workload,
-        ...deadLeg(leg, `${shortName(workload)} has no pods, so ${leg.label} has no endpoints`, evidence),
-        evidence: [
-          fromKubernetes(
-            `Service ${empty.service.metadata.name} selects its template and no live pod${failure ? `; it reports ${failure.reason}` : ""}`,
-          ),
-        ],
-        help: "Its events say why no pod is made.",
-        kubectl: ["get", "events", "--field-selector=type=Warning"],
-      },
-    ];
-  },
+  check: ({ leg, empty }, evidence) => (empty.why === "no-pods" ? [emptyLeg(leg, empty, evidence)] : []),
 });

@@ -1,9 +1,6 @@
-import { somePods, whyUnready } from "../../../mesh/kube/pods.js";
-import { topOwner } from "../../../mesh/kube/workloads.js";
-import { groupBy } from "../../../support/collections.js";
 import { defineRule } from "../../rule.js";
 import { emptyLegs } from "../subjects.js";
-import { DEAD_LEG_SYMPTOMS, deadLeg, fromKubernetes } from "../wording.js";
+import { DEAD_LEG_SYMPTOMS, emptyLeg } from "../wording.js";
 
 export const podsUnready = defineRule({
   id: "linkerd/pods-unready",
@@ -19,20 +16,5 @@ export const podsUnready = defineRule({
     fix: "Mend what the pod's status and events name.",
   },
   subjects: emptyLegs,
-  check({ leg, empty }, evidence) {
-    if (empty.why !== "unready") return [];
-    const [first] = empty.pods;
-    return [
-      {
-        culprit: topOwner(first, evidence),
-        alternatives: empty.pods.map((pod) => topOwner(pod, evidence)),
-        ...deadLeg(leg, `No pod behind ${leg.label} is ready`, evidence),
-        evidence: [...groupBy(empty.pods, whyUnready)].map(([why, pods]) =>
-          fromKubernetes(`${somePods(pods, empty.pods.length)}: ${why}`),
-        ),
-        help: "Start with the pod's events and logs.",
-        kubectl: ["describe", "pod", first.metadata.name],
-      },
-    ];
-  },
+  check: ({ leg, empty }, evidence) => (empty.why === "unready" ? [emptyLeg(leg, empty, evidence)] : []),
 });

@@ -4,8 +4,9 @@ import { presentFailures } from "../../../mesh/linkerd/deliveries.js";
 import { type Hop, hopsOf, podsOf } from "../../../mesh/linkerd/legs.js";
 import { isUndeclared, proxiesInbound } from "../../../mesh/linkerd/proxy.js";
 import { defineRule } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
 import { legs } from "../subjects.js";
-import { answer, fromProxies } from "../wording.js";
+import { answer } from "../wording.js";
 import { wrongPort } from "../wrong-port.js";
 
 export const portNotListening = defineRule({

@@ -7,8 +7,8 @@ import { isUndeclared, proxiesInbound } from "../../../mesh/linkerd/proxy.js";
 import { Unmodelled } from "../../../support/errors.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
 import { legs } from "../subjects.js";
-import { fromProxies } from "../wording.js";
 import { wrongPort } from "../wrong-port.js";
 
 /** The proxies that would see the application behind a hop answer. */

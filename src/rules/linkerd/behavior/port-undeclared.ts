@@ -6,8 +6,8 @@ import { UNDEFINED_PORT_ROUTE } from "../../../mesh/linkerd/outbound.js";
 import { firstServed, servedOutbound } from "../../../mesh/linkerd/served.js";
 import { listOf } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes, present } from "../../wording.js";
 import { serviceRoutings } from "../subjects.js";
-import { fromKubernetes, present } from "../wording.js";
 
 export const portUndeclared = defineRule({
   id: "linkerd/port-undeclared",

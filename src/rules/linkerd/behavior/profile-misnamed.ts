@@ -9,8 +9,9 @@ import { profileIntents } from "../../../mesh/linkerd/intent.js";
 import { profilesIn, translateProfile } from "../../../mesh/linkerd/profile-declared.js";
 import { isSlipFor } from "../../../support/nearest.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { proxiedRoutings, type ServiceRouting } from "../subjects.js";
-import { fromKubernetes, intentList, theCall } from "../wording.js";
+import { intentList, theCall } from "../wording.js";
 
 function isMeantFor({ metadata }: ServiceProfile, { call, service }: ServiceRouting, evidence: Evidence): boolean {
   const [first = ""] = metadata.name.split(".");

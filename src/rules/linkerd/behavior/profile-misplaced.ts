@@ -8,8 +8,9 @@ import { profileIntents } from "../../../mesh/linkerd/intent.js";
 import { translateProfile } from "../../../mesh/linkerd/profile-declared.js";
 import { isMeshed } from "../../../mesh/linkerd/proxy.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { proxiedRoutings } from "../subjects.js";
-import { fromKubernetes, intentList, theCall } from "../wording.js";
+import { intentList, theCall } from "../wording.js";
 
 export const profileMisplaced = defineRule({
   id: "linkerd/profile-misplaced",

@@ -1,8 +1,9 @@
 import { profileIntents } from "../../../mesh/linkerd/intent.js";
 import { profilesFor, translateProfile } from "../../../mesh/linkerd/profile-declared.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { profileRoutings } from "../subjects.js";
-import { fromKubernetes, intentList, theCall } from "../wording.js";
+import { intentList, theCall } from "../wording.js";
 
 export const profileOverridden = defineRule({
   id: "linkerd/profile-overridden",

@@ -4,8 +4,8 @@ import { refOf } from "../../../mesh/kube/refs.js";
 import { firstServed, type Served, servedProfile } from "../../../mesh/linkerd/served.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
+import { present } from "../../wording.js";
 import { proxiedRoutings } from "../subjects.js";
-import { present } from "../wording.js";
 
 export const profileUntranslatable = defineRule({
   id: "linkerd/profile-untranslatable",

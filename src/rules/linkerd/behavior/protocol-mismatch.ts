@@ -2,8 +2,8 @@ import { refOf, shortName, withField } from "../../../mesh/kube/refs.js";
 import { fixedProtocol } from "../../../mesh/linkerd/outbound-declared.js";
 import { portView } from "../../../mesh/linkerd/routing.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { proxiedRoutings } from "../subjects.js";
-import { fromKubernetes } from "../wording.js";
 
 export const protocolMismatch = defineRule({
   id: "linkerd/protocol-mismatch",

@@ -4,8 +4,8 @@ import { cutOffPods } from "../../../mesh/linkerd/balancers.js";
 import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
 import { proxyGroups } from "../subjects.js";
-import { fromProxies } from "../wording.js";
 
 export const proxyCutOff = defineRule({
   id: "linkerd/proxy-cut-off",

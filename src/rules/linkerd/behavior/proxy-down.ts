@@ -2,8 +2,8 @@ import { readProxy } from "../../../mesh/linkerd/held.js";
 import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, expand } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { proxyGroups } from "../subjects.js";
-import { fromKubernetes } from "../wording.js";
 
 const eachProxy = expand(proxyGroups, (group) => group.pods.map((pod) => ({ ...group, pod })));
 

@@ -3,8 +3,9 @@ import { refOf } from "../../../mesh/kube/refs.js";
 import { allIntents } from "../../../mesh/linkerd/intent.js";
 import { podsInOldMode } from "../../../mesh/linkerd/modes.js";
 import { defineRule, only } from "../../rule.js";
+import { fromProxies, restart } from "../../wording.js";
 import { proxiedRoutings } from "../subjects.js";
-import { fromProxies, intentList, restart } from "../wording.js";
+import { intentList } from "../wording.js";
 
 export const proxyModeStale = defineRule({
   id: "linkerd/proxy-mode-stale",

@@ -4,8 +4,8 @@ import { topOwner } from "../../../mesh/kube/workloads.js";
 import { provenSilence } from "../../../mesh/linkerd/silence.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule, expand } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
 import { meshes, onEachReplica } from "../subjects.js";
-import { fromProxies } from "../wording.js";
 
 const apis = expand(
   onEachReplica(meshes, ({ install }) => install),

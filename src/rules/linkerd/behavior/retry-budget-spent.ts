@@ -4,8 +4,8 @@ import { outbound } from "../../../mesh/linkerd/counters.js";
 import { growth } from "../../../mesh/linkerd/held.js";
 import { describeBudget } from "../../../mesh/linkerd/profile.js";
 import { defineRule, only } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
 import { profileRoutings, routesOnPath } from "../subjects.js";
-import { fromProxies } from "../wording.js";
 
 export const retryBudgetSpent = defineRule({
   id: "linkerd/retry-budget-spent",

@@ -6,8 +6,9 @@ import { MOST_RETRY_BODY_BYTES, type ProfileRoute, responseClassOf } from "../..
 import { statusName } from "../../../mesh/statuses.js";
 import { capitalize } from "../../../support/text.js";
 import { type Draft, defineRule, only } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { proxiedRoutings, type ServiceRouting } from "../subjects.js";
-import { fromKubernetes, theCall } from "../wording.js";
+import { theCall } from "../wording.js";
 
 type Exclusion = Pick<Draft, "culprit" | "help"> & { why: string };
 

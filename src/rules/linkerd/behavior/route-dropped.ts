@@ -2,9 +2,10 @@ import { refOf, shortName } from "../../../mesh/kube/refs.js";
 import { conversionFlaw } from "../../../mesh/linkerd/outbound-declared.js";
 import { isAttached } from "../../../mesh/linkerd/route-objects.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { candidateRoutes } from "../route-candidates.js";
 import { proxiedRoutings } from "../subjects.js";
-import { fromKubernetes, theCall } from "../wording.js";
+import { theCall } from "../wording.js";
 
 export const routeDropped = defineRule({
   id: "linkerd/route-dropped",

@@ -1,13 +1,14 @@
 import type { Evidence } from "../../../evidence/evidence.js";
-import type { Reference, RouteObject } from "../../../evidence/linkerd/objects.js";
+import type { Reference, RouteObject } from "../../../evidence/gateway-api.js";
 import { namesOf, refOf, shortName } from "../../../mesh/kube/refs.js";
 import { servicesIn } from "../../../mesh/kube/services.js";
 import { acceptance, isAttached } from "../../../mesh/linkerd/route-objects.js";
 import { isSlipFor, nearestAll } from "../../../support/nearest.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { candidateRoutes, whyNotAccepted } from "../route-candidates.js";
 import { type ServiceRouting, serviceRoutings } from "../subjects.js";
-import { fromKubernetes, theCall } from "../wording.js";
+import { theCall } from "../wording.js";
 
 function isMeantFor(
   route: RouteObject,

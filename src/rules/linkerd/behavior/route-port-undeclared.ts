@@ -4,9 +4,9 @@ import { readyHopsOf } from "../../../mesh/linkerd/answers.js";
 import { isAttached, refersTo } from "../../../mesh/linkerd/route-objects.js";
 import { listOf } from "../../../support/text.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { candidateRoutes } from "../route-candidates.js";
 import { proxiedRoutings } from "../subjects.js";
-import { fromKubernetes } from "../wording.js";
 
 export const routePortUndeclared = defineRule({
   id: "linkerd/route-port-undeclared",

@@ -4,8 +4,9 @@ import { describeMatch, describeMatches, matchingRules } from "../../../mesh/lin
 import { compareRanks } from "../../../support/collections.js";
 import { listOf } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { proxiedRoutings } from "../subjects.js";
-import { fromKubernetes, theCall } from "../wording.js";
+import { theCall } from "../wording.js";
 
 const behaviourOf = ({ backends, timeouts, retry, filters }: OutboundRule): string =>
   JSON.stringify([

@@ -1,8 +1,6 @@
-import { refOf, shortName } from "../../../mesh/kube/refs.js";
-import { workloadLabel } from "../../../mesh/kube/workloads.js";
 import { defineRule } from "../../rule.js";
 import { emptyLegs } from "../subjects.js";
-import { DEAD_LEG_SYMPTOMS, deadLeg, fromKubernetes, present } from "../wording.js";
+import { DEAD_LEG_SYMPTOMS, emptyLeg } from "../wording.js";
 
 export const scaledToZero = defineRule({
   id: "linkerd/scaled-to-zero",
@@ -18,22 +16,5 @@ export const scaledToZero = defineRule({
     fix: "Scale the workload up, or take its weight out of the split.",
   },
   subjects: emptyLegs,
-  check({ leg, empty }, evidence) {
-    if (empty.why !== "scaled-to-zero") return [];
-    const workload = refOf(empty.workload, "spec.replicas");
-    return [
-      {
-        culprit: workload,
-        alternatives: present(leg.backend.source, refOf(empty.service)),
-        ...deadLeg(leg, `${shortName(workload)} is scaled to zero, so ${leg.label} has no endpoints`, evidence),
-        evidence: [
-          fromKubernetes(
-            `Service ${empty.service.metadata.name} selects no pod, and ${shortName(workload)} has 0 replicas`,
-          ),
-        ],
-        help: `Scale it up${leg.backend.source ? `, or give it no weight in ${shortName(leg.backend.source)}` : ""}.`,
-        kubectl: workload.managedBy ? undefined : ["scale", workloadLabel(workload), "--replicas=1"],
-      },
-    ];
-  },
+  check: ({ leg, empty }, evidence) => (empty.why === "scaled-to-zero" ? [emptyLeg(leg, empty, evidence)] : []),
 });

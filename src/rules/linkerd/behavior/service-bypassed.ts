@@ -4,8 +4,9 @@ import { total } from "../../../mesh/linkerd/held.js";
 import { allIntents } from "../../../mesh/linkerd/intent.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
 import { proxiedRoutings } from "../subjects.js";
-import { fromProxies, intentList } from "../wording.js";
+import { intentList } from "../wording.js";
 
 export const serviceBypassed = defineRule({
   id: "linkerd/service-bypassed",

@@ -1,5 +1,5 @@
+import type { RouteObject } from "../../../evidence/gateway-api.js";
 import type { KubeObject } from "../../../evidence/kube-objects.js";
-import type { RouteObject } from "../../../evidence/linkerd/objects.js";
 import { annotationField, fullName, refOf, shortName } from "../../../mesh/kube/refs.js";
 import {
   BREAKER_ANNOTATION,
@@ -15,8 +15,9 @@ import type { Flaw } from "../../../mesh/linkerd/route-objects.js";
 import { portView } from "../../../mesh/linkerd/routing.js";
 import { suggestion } from "../../../support/nearest.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes, present } from "../../wording.js";
 import { proxiedRoutings } from "../subjects.js";
-import { fromKubernetes, present, theCall } from "../wording.js";
+import { theCall } from "../wording.js";
 
 const KNOWN_KEYS = [
   "timeout.linkerd.io/request",

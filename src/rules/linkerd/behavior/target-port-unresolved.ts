@@ -1,12 +1,6 @@
-import { refOf } from "../../../mesh/kube/refs.js";
-import { portField, servicePort } from "../../../mesh/kube/services.js";
-import { topOwner } from "../../../mesh/kube/workloads.js";
-import { applicationPorts } from "../../../mesh/linkerd/proxy.js";
-import { suggestion } from "../../../support/nearest.js";
-import { listOf } from "../../../support/text.js";
 import { defineRule } from "../../rule.js";
 import { emptyLegs } from "../subjects.js";
-import { DEAD_LEG_SYMPTOMS, deadLeg, fromKubernetes } from "../wording.js";
+import { DEAD_LEG_SYMPTOMS, emptyLeg } from "../wording.js";
 
 export const targetPortUnresolved = defineRule({
   id: "linkerd/target-port-unresolved",
@@ -21,23 +15,5 @@ export const targetPortUnresolved = defineRule({
     fix: "Use a port name that the pods declare, or the number.",
   },
   subjects: emptyLegs,
-  check({ leg, empty }, evidence) {
-    if (empty.why !== "target-port") return [];
-    const {
-      service,
-      pods: [pod],
-    } = empty;
-    const port = leg.address?.port ?? leg.call.port;
-    const wanted = String(servicePort(service, port)?.targetPort ?? port);
-    const names = applicationPorts(pod).flatMap(({ name }) => name ?? []);
-    return [
-      {
-        culprit: refOf(service, portField(service, port, "targetPort")),
-        alternatives: [topOwner(pod, evidence)],
-        ...deadLeg(leg, `No pod behind ${leg.label} has a port named "${wanted}"`, evidence),
-        evidence: [fromKubernetes(`pod ${pod.metadata.name} names ${listOf(names) || "no port"}`)],
-        help: `${suggestion(wanted, names)}Correct the targetPort.`,
-      },
-    ];
-  },
+  check: ({ leg, empty }, evidence) => (empty.why === "target-port" ? [emptyLeg(leg, empty, evidence)] : []),
 });

@@ -8,8 +8,9 @@ import type { Routing } from "../../../mesh/linkerd/routing.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { formatDuration } from "../../../support/duration.js";
 import { defineRule, only } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
 import { proxiedRoutings } from "../subjects.js";
-import { answer, fromProxies } from "../wording.js";
+import { answer } from "../wording.js";
 
 function timeoutOf({
   call,

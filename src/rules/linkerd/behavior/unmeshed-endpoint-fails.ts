@@ -9,8 +9,9 @@ import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { unique } from "../../../support/collections.js";
 import { listOf } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
+import { fromProxies, present } from "../../wording.js";
 import { legs } from "../subjects.js";
-import { answer, fromProxies, present } from "../wording.js";
+import { answer } from "../wording.js";
 import { wrongPort } from "../wrong-port.js";
 
 export const unmeshedEndpointFails = defineRule({

@@ -10,8 +10,8 @@ import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { uniqueBy } from "../../../support/collections.js";
 import { DAY_MS, formatRelative } from "../../../support/duration.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { proxyGroups } from "../subjects.js";
-import { fromKubernetes } from "../wording.js";
 import { CERTIFICATE_SYMPTOMS } from "./symptoms.js";
 
 const WARN_MS = 60 * DAY_MS;

@@ -13,8 +13,8 @@ import {
 } from "../../../mesh/linkerd/certificates.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes, fromProxies, present, restart } from "../../wording.js";
 import { proxyGroups } from "../subjects.js";
-import { fromKubernetes, fromProxies, present, restart } from "../wording.js";
 import { CERTIFICATE_SYMPTOMS } from "./symptoms.js";
 
 export const anchorsMismatch = defineRule({

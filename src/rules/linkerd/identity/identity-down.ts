@@ -1,13 +1,13 @@
 import { mapTogether } from "../../../evidence/attempt.js";
 import { identityLiveness, PORTS } from "../../../evidence/linkerd/apis.js";
-import { isReady, whyUnready } from "../../../mesh/kube/pods.js";
+import { isReady, peerOf, whyUnready } from "../../../mesh/kube/pods.js";
 import { workloadLabel } from "../../../mesh/kube/workloads.js";
-import { componentPods, componentRef, peerOf } from "../../../mesh/linkerd/control-plane.js";
+import { componentPods, componentRef } from "../../../mesh/linkerd/control-plane.js";
 import { provenSilence } from "../../../mesh/linkerd/silence.js";
 import { plural } from "../../../support/text.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes, present } from "../../wording.js";
 import { meshes } from "../subjects.js";
-import { fromKubernetes, present } from "../wording.js";
 
 export const identityDown = defineRule({
   id: "linkerd/identity-down",

@@ -7,8 +7,8 @@ import { readProxies } from "../../../mesh/linkerd/held.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { formatRelative } from "../../../support/duration.js";
 import { defineRule } from "../../rule.js";
+import { fromProxies, present, restart } from "../../wording.js";
 import { proxyGroups } from "../subjects.js";
-import { fromProxies, present, restart } from "../wording.js";
 import { HANDSHAKE_SYMPTOMS } from "./symptoms.js";
 
 /** A proxy renews at 70% of its certificate's life, so past this its renewals have been failing. */

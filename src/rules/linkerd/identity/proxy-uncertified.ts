@@ -8,8 +8,8 @@ import { persistently, type Reading, readProxies } from "../../../mesh/linkerd/h
 import { PROXY_CONTAINER } from "../../../mesh/linkerd/proxy.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
 import { proxyGroups } from "../subjects.js";
-import { fromProxies } from "../wording.js";
 import { HANDSHAKE_SYMPTOMS } from "./symptoms.js";
 
 /** A starting proxy gets its certificate within a few seconds. */

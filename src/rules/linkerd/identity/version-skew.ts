@@ -6,8 +6,8 @@ import { readControlPlane } from "../../../mesh/linkerd/control-plane.js";
 import { proxyVersion } from "../../../mesh/linkerd/proxy.js";
 import { minorVersion } from "../../../mesh/linkerd/versions.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes, restart } from "../../wording.js";
 import { proxyGroups } from "../subjects.js";
-import { fromKubernetes, restart } from "../wording.js";
 
 const PINNED_VERSION = "config.linkerd.io/proxy-version";
 

@@ -5,8 +5,8 @@ import { unique } from "../../../support/collections.js";
 import { suggestion } from "../../../support/nearest.js";
 import { listOf } from "../../../support/text.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { doubtfulGates, policyFault } from "../refusal.js";
-import { fromKubernetes } from "../wording.js";
 
 export const authenticationMissing = defineRule({
   id: "linkerd/authentication-missing",

@@ -7,8 +7,8 @@ import { serversIn } from "../../../mesh/linkerd/inbound-declared.js";
 import { routesIn } from "../../../mesh/linkerd/route-objects.js";
 import { nearestAll } from "../../../support/nearest.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes, present } from "../../wording.js";
 import { doubtfulGates, policyFault } from "../refusal.js";
-import { fromKubernetes, present } from "../wording.js";
 
 const TARGET_KINDS = ["Namespace", "Server", "HTTPRoute", "GRPCRoute"];
 

@@ -1,10 +1,10 @@
 import { admitsAddress, admitsIdentity, authorizationLabel, policyLabel } from "../../../mesh/linkerd/inbound.js";
 import { podIdentity, shortIdentity } from "../../../mesh/linkerd/install.js";
 import { defineRule } from "../../rule.js";
+import { present } from "../../wording.js";
 import { policyFault } from "../refusal.js";
 import { refusedGates } from "../subjects.js";
 import { unproxiedCaller } from "../unproxied-caller.js";
-import { present } from "../wording.js";
 
 export const callerNoIdentity = defineRule({
   id: "linkerd/caller-no-identity",

@@ -1,6 +1,7 @@
 import type { Evidence } from "../../../evidence/evidence.js";
+import type { RouteObject } from "../../../evidence/gateway-api.js";
 import { list } from "../../../evidence/kube-queries.js";
-import type { EgressNetwork, RouteObject } from "../../../evidence/linkerd/objects.js";
+import type { EgressNetwork } from "../../../evidence/linkerd/objects.js";
 import { EGRESS_NETWORKS } from "../../../evidence/linkerd/resources.js";
 import { namesOf, oldestFirst, refOf } from "../../../mesh/kube/refs.js";
 import type { Call } from "../../../mesh/linkerd/call.js";
@@ -10,8 +11,9 @@ import { Unmodelled } from "../../../support/errors.js";
 import { cidrContains, isIP } from "../../../support/ip.js";
 import { listOf } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes, present } from "../../wording.js";
 import { calls } from "../subjects.js";
-import { answer, fromKubernetes, present } from "../wording.js";
+import { answer } from "../wording.js";
 
 /** A name's address is not known here, so it counts as covered only by a network that covers everything outside. */
 function prefixCovering({ spec: { networks } }: EgressNetwork, { host, install }: Call): number | undefined {

@@ -1,5 +1,6 @@
 import type { Evidence } from "../../../evidence/evidence.js";
-import type { RouteObject, Server } from "../../../evidence/linkerd/objects.js";
+import type { RouteObject } from "../../../evidence/gateway-api.js";
+import type { Server } from "../../../evidence/linkerd/objects.js";
 import { namesOf, refOf, shortName } from "../../../mesh/kube/refs.js";
 import type { Gate } from "../../../mesh/linkerd/gates.js";
 import { serversIn, serversOn } from "../../../mesh/linkerd/inbound-declared.js";
@@ -13,9 +14,9 @@ import {
 } from "../../../mesh/linkerd/route-objects.js";
 import { isSlipFor } from "../../../support/nearest.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { doubtfulGates, policyFault, REFUSAL_SYMPTOMS } from "../refusal.js";
 import { whyNotAccepted } from "../route-candidates.js";
-import { fromKubernetes } from "../wording.js";
 
 function flawOf(
   route: RouteObject,

@@ -10,9 +10,9 @@ import { proxiesInbound } from "../../../mesh/linkerd/proxy.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { capitalize, plural } from "../../../support/text.js";
 import { defineRule } from "../../rule.js";
+import { fromProxies, present } from "../../wording.js";
 import { REFUSAL_SYMPTOMS } from "../refusal.js";
 import { allGates } from "../subjects.js";
-import { fromProxies, present } from "../wording.js";
 
 interface BlockedProbe {
   path: string;

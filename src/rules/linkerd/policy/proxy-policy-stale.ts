@@ -5,8 +5,8 @@ import { growth } from "../../../mesh/linkerd/held.js";
 import { authorizationLabel } from "../../../mesh/linkerd/inbound.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { defineRule, only } from "../../rule.js";
+import { fromProxies, restart } from "../../wording.js";
 import { gates } from "../subjects.js";
-import { fromProxies, restart } from "../wording.js";
 
 export const proxyPolicyStale = defineRule({
   id: "linkerd/proxy-policy-stale",

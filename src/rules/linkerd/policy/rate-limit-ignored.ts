@@ -9,8 +9,8 @@ import { serversIn } from "../../../mesh/linkerd/inbound-declared.js";
 import type { Flaw } from "../../../mesh/linkerd/route-objects.js";
 import { isSlipFor } from "../../../support/nearest.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes, present } from "../../wording.js";
 import { gates } from "../subjects.js";
-import { fromKubernetes, present } from "../wording.js";
 
 function flawOf(
   { spec, status }: RateLimitPolicy,

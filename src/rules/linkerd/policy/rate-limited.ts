@@ -6,8 +6,9 @@ import { limitFor } from "../../../mesh/linkerd/inbound.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
 import { allGates } from "../subjects.js";
-import { answer, fromProxies } from "../wording.js";
+import { answer } from "../wording.js";
 
 export const rateLimited = defineRule({
   id: "linkerd/rate-limited",

@@ -21,9 +21,9 @@ import { compareRanks } from "../../../support/collections.js";
 import { editDistance } from "../../../support/nearest.js";
 import { capitalize, listOf } from "../../../support/text.js";
 import { type Draft, defineRule, type EvidenceLine } from "../../rule.js";
+import { fromKubernetes, present } from "../../wording.js";
 import { refusal } from "../refusal.js";
 import { refusedGates } from "../subjects.js";
-import { fromKubernetes, present } from "../wording.js";
 
 /** An authorization for single addresses and no identity is the usual way to let the kubelet in, and no candidate for a caller. */
 function isForKubelet({ clients, networks }: Authorization): boolean {

@@ -1,18 +1,17 @@
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { Server } from "../../../evidence/linkerd/objects.js";
-import { livePods, portNumbers, tcpPorts } from "../../../mesh/kube/pods.js";
+import { applicationPorts, livePods, portNumbers, tcpPorts } from "../../../mesh/kube/pods.js";
 import { refOf } from "../../../mesh/kube/refs.js";
 import { formatLabels, missesBySlip } from "../../../mesh/kube/selectors.js";
 import { type Gate, isRefused, worstDecision } from "../../../mesh/linkerd/gates.js";
 import { policyLabel } from "../../../mesh/linkerd/inbound.js";
 import { selectsPod, serverPolicy, serversIn } from "../../../mesh/linkerd/inbound-declared.js";
-import { applicationPorts } from "../../../mesh/linkerd/proxy.js";
 import type { Flaw } from "../../../mesh/linkerd/route-objects.js";
 import { nearestAll } from "../../../support/nearest.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes, present } from "../../wording.js";
 import { policyFault } from "../refusal.js";
 import { gates } from "../subjects.js";
-import { fromKubernetes, present } from "../wording.js";
 
 /** Why a Server that was meant for this port does not select it. */
 function missOf(

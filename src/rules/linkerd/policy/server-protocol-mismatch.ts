@@ -6,9 +6,9 @@ import { fixedProtocol } from "../../../mesh/linkerd/outbound-declared.js";
 import { OPAQUE_PORTS } from "../../../mesh/linkerd/proxy.js";
 import { portView } from "../../../mesh/linkerd/routing.js";
 import { defineRule, only } from "../../rule.js";
+import { fromKubernetes, present } from "../../wording.js";
 import { refusal } from "../refusal.js";
 import { gates } from "../subjects.js";
-import { fromKubernetes, present } from "../wording.js";
 
 export const serverProtocolMismatch = defineRule({
   id: "linkerd/server-protocol-mismatch",

@@ -2,9 +2,9 @@ import { refOf } from "../../../mesh/kube/refs.js";
 import { worstDecision } from "../../../mesh/linkerd/gates.js";
 import { serverPolicy, serversOn } from "../../../mesh/linkerd/inbound-declared.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { policyFault, REFUSAL_SYMPTOMS } from "../refusal.js";
 import { gates } from "../subjects.js";
-import { fromKubernetes } from "../wording.js";
 
 export const serverShadowed = defineRule({
   id: "linkerd/server-shadowed",

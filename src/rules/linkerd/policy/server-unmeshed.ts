@@ -6,8 +6,8 @@ import { serversOn } from "../../../mesh/linkerd/inbound-declared.js";
 import { hopsOf, podsOf } from "../../../mesh/linkerd/legs.js";
 import { isMeshed, PROXY_CONTAINER, proxiesInbound, SKIP_INBOUND_PORTS } from "../../../mesh/linkerd/proxy.js";
 import { defineRule } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
 import { legs } from "../subjects.js";
-import { fromKubernetes } from "../wording.js";
 
 export const serverUnmeshed = defineRule({
   id: "linkerd/server-unmeshed",
