@@ -22,7 +22,7 @@ export function describeQuestion({ target, from, namespace, status }: Question):
 
 export function assumedCallerNote({ assumedCaller }: { assumedCaller?: string }, { target }: Question): string[] {
   if (!assumedCaller) return [];
-  const who = assumedCaller.includes("/")
+  const who = /^\w+\//.test(assumedCaller)
     ? `${assumedCaller}, the only other meshed workload in its namespace`
     : assumedCaller;
   return [

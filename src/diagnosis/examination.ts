@@ -45,7 +45,9 @@ export function runAll<Q>(rules: readonly Rule<Q>[], question: Q, evidence: Evid
 
 export function raisedIn(runs: readonly Run[]): Raised[] {
   return runs.flatMap(({ rule, outcome }) =>
-    "drafts" in outcome ? outcome.drafts.map((draft) => ({ rule, draft, scopes: [outcome.scope] })) : [],
+    "drafts" in outcome
+      ? outcome.drafts.map((draft) => ({ rule, draft, scopes: draft.scopes ?? [outcome.scope] }))
+      : [],
   );
 }
 
@@ -72,4 +74,8 @@ export function answererOf(asked: Asked, runs: readonly Run[], askCounters: () =
   if (givers.some(({ rule }) => rule.stage !== "control-plane")) return byCause;
   const byCounters = askCounters();
   return byCounters.answeredBy === "application" ? byCounters : (byCause ?? byCounters);
+}
+
+export function blockedBy(obstacle: Obstacle, header: Pick<Examination, "subject" | "asked" | "skipped">): Examination {
+  return { ...header, runs: [], paths: [], notes: [], checked: false, blocked: obstacle };
 }

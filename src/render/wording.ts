@@ -12,6 +12,13 @@ const STREAM_NAMES: Partial<Record<StreamName, string>> = {
   inbound: "inbound policy",
 };
 
+const XDS_PARTS: Partial<Record<StreamName, string>> = {
+  lds: "routing: ",
+  rds: "routing: ",
+  cds: "discovery: ",
+  eds: "discovery: ",
+};
+
 export const AXIS_MARKS: Record<AxisResult["status"], string> = {
   ok: "✓",
   error: "✗",
@@ -25,7 +32,8 @@ export function axisDetail({ status, detail }: AxisResult): string {
 }
 
 export function axisAndStream({ axis, stream }: Finding): string {
-  return stream ? `${axis} (${STREAM_NAMES[stream] ?? stream.toUpperCase()})` : axis;
+  const part = axis === "behavior" && stream ? (XDS_PARTS[stream] ?? "") : "";
+  return stream ? `${axis} (${part}${STREAM_NAMES[stream] ?? stream.toUpperCase()})` : axis;
 }
 
 export function place(ref: ObjectRef): string {

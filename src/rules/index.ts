@@ -3,16 +3,19 @@ import { UsageError } from "../support/errors.js";
 import { suggestion } from "../support/nearest.js";
 import { resourceNotServed } from "./envoy/behavior/resource-not-served.js";
 import * as envoyConfig from "./envoy/config-index.js";
+import * as istio from "./istio/index.js";
 import * as linkerd from "./linkerd/index.js";
 import type { Rule, RuleInfo } from "./rule.js";
 
 const inOrder = <R extends RuleInfo>(...rules: R[]): readonly R[] => rules.sort((a, b) => compareText(a.id, b.id));
 
 export const LINKERD_RULES: readonly Rule[] = inOrder(...Object.values(linkerd));
+export const ISTIO_RULES: readonly Rule[] = inOrder(...Object.values(istio));
 
 /** The whole catalogue. Linkerd's come first, so that a short id that several meshes share means Linkerd's. */
 export const RULES: readonly RuleInfo[] = [
   ...LINKERD_RULES,
+  ...ISTIO_RULES,
   ...inOrder<RuleInfo>(resourceNotServed, ...Object.values(envoyConfig)),
 ];
 

@@ -46,6 +46,8 @@ export interface Draft {
   exposesFailure?: boolean;
   /** Harmless so far, and yet able to be the cause of an error: it then takes that error's severity. */
   causesErrors?: boolean;
+  /** What it can explain, where that is less than all that its subject covers. */
+  scopes?: string[];
   stream?: StreamName;
   rejection?: RejectionFacts;
   evidence: EvidenceLine[];

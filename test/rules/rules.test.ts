@@ -1,13 +1,20 @@
 import { describe, expect, test } from "vitest";
+import { examineIstioWorld } from "../support/istio-world.js";
 import { examineWorld } from "../support/world.js";
 import { culpritOf, shortId, withSymptoms } from "../support/world-cases.js";
 import { CASES } from "./cases/index.js";
+import { ISTIO_CASES } from "./istio/index.js";
 
-describe.each(Object.entries(CASES))("%s", (id, cases) => {
+const TABLES = [
+  ...Object.entries(CASES).map(([id, cases]) => ({ mesh: "linkerd", id, cases, examine: examineWorld })),
+  ...Object.entries(ISTIO_CASES).map(([id, cases]) => ({ mesh: "istio", id, cases, examine: examineIstioWorld })),
+];
+
+describe.each(TABLES)("$mesh $id", ({ id, cases, examine }) => {
   test.each(cases.map((each) => [`${each.type === "miss" ? "not when" : "when"} ${each.when}`, each]))(
     "%s",
     (_, expected) => {
-      const { examination, report } = examineWorld(...expected.steps);
+      const { examination, report } = examine(...expected.steps);
       const roots = report.findings.map(({ rule }) => shortId(rule));
       const unknowns = report.unknowns.map(({ what }) => what);
       const own = report.findings.flatMap(withSymptoms).filter(({ rule }) => shortId(rule) === id);

@@ -1,7 +1,7 @@
 import type { Finding } from "../../src/diagnosis/report.js";
 import type { Step } from "./world.js";
 
-/** A culprit is "Kind/name field", and rule ids leave out their "linkerd/". */
+/** A culprit is "Kind/name field", and rule ids leave out their mesh. */
 export type RuleCase = { when: string; steps: Step[] } & (
   | { type: "finding"; severity: "error" | "warning"; culprit: string; under?: string }
   | { type: "unknown"; what: string }
@@ -39,6 +39,6 @@ export const instead = (other: string, when: string, ...steps: Step[]): RuleCase
   steps,
 });
 
-export const shortId = (id: string) => id.replace("linkerd/", "");
+export const shortId = (id: string) => id.replace(/^\w+\//, "");
 export const withSymptoms = (each: Finding): Finding[] => [each, ...each.explains.flatMap(withSymptoms)];
 export const culpritOf = ({ culprit: { kind, name, field } }: Finding) => `${kind}/${name}${field ? ` ${field}` : ""}`;

@@ -4,7 +4,7 @@ import type { Question } from "../../evidence/question.js";
 import { planOf } from "../../mesh/linkerd/plan.js";
 import { LINKERD_RULES } from "../../rules/index.js";
 import { assumedCallerNote, describeQuestion } from "../describe.js";
-import { answererOf, askedIn, type Examination, NO_WRITE, runAll, wasChecked } from "../examination.js";
+import { answererOf, askedIn, blockedBy, type Examination, NO_WRITE, runAll, wasChecked } from "../examination.js";
 import { whoAnswered } from "./answerer.js";
 import { pathOf } from "./paths.js";
 
@@ -13,7 +13,7 @@ export function examineLinkerd(question: Question, evidence: Evidence): Examinat
   const skipped = { ...NO_WRITE, nack: "Linkerd's proxies do not acknowledge config" };
   const header = { subject: describeQuestion(question), asked, skipped };
   const plan = attempt(() => planOf(question, evidence));
-  if (!plan.ok) return { ...header, runs: [], paths: [], notes: [], checked: false, blocked: plan.obstacle };
+  if (!plan.ok) return blockedBy(plan.obstacle, header);
   const groups = plan.value.calls.flatMap((group) => (group.ok ? [group.value] : []));
   const [runs, paths] = together(
     () => runAll(LINKERD_RULES, question, evidence),

@@ -195,3 +195,15 @@ export function traceHttp(trace: Trace, manager: Place<ConnectionManager>, upstr
   trace.forwarded = { tls, request: rewritten(stream.request, trace.table.value, trace.host.value, trace.route.value) };
   return undefined;
 }
+
+/** The same trace as if `route` had matched, for a look at every route with no request in mind. */
+export function followRoute(trace: Trace, route: Place<Route>, upstream: Upstream): Trace {
+  const { request } = trace.stream;
+  const ending = ownAnswer(route);
+  return {
+    ...trace,
+    route,
+    ending,
+    legs: request && !ending ? legsOf(route, { ...trace.stream, request }, upstream) : [],
+  };
+}

@@ -1,0 +1,81 @@
+import { load } from "js-yaml";
+import type { KubeObject, Pod } from "../kube-objects.js";
+import { builtIn, get, list, PODS, type Resource } from "../kube-queries.js";
+import { keepSpec, type RawObject } from "../kube-redaction.js";
+import type { Query } from "../query.js";
+import type { Redactor } from "../redactor.js";
+import type { DestinationRule, Gateway, MeshConfig, PeerAuthentication, ServiceEntry, Sidecar } from "./objects.js";
+import {
+  redactAuthorizationPolicy,
+  redactEnvoyFilter,
+  redactRequestAuthentication,
+  redactVirtualService,
+} from "./redaction.js";
+
+function resource<T extends KubeObject>(
+  group: string,
+  plural: string,
+  redact?: (object: T, redactor: Redactor) => void,
+): Resource<T> {
+  return {
+    group: `${group}.istio.io`,
+    plural,
+    // One version that every supported release serves, so that no list is asked for twice.
+    versions: [group === "security" ? "v1beta1" : "v1alpha3", "v1"],
+    keep(raw, redactor) {
+      const object = keepSpec<T>(raw);
+      redact?.(object, redactor);
+      return object;
+    },
+  };
+}
+
+export const VIRTUAL_SERVICES = resource("networking", "virtualservices", redactVirtualService);
+export const DESTINATION_RULES = resource<DestinationRule>("networking", "destinationrules");
+export const SIDECARS = resource<Sidecar>("networking", "sidecars");
+export const GATEWAYS = resource<Gateway>("networking", "gateways");
+export const SERVICE_ENTRIES = resource<ServiceEntry>("networking", "serviceentries");
+export const ENVOY_FILTERS = resource("networking", "envoyfilters", redactEnvoyFilter);
+export const AUTHORIZATION_POLICIES = resource("security", "authorizationpolicies", redactAuthorizationPolicy);
+export const PEER_AUTHENTICATIONS = resource<PeerAuthentication>("security", "peerauthentications");
+export const REQUEST_AUTHENTICATIONS = resource("security", "requestauthentications", redactRequestAuthentication);
+
+/** Of every revision. */
+export function istiodPods(namespace: string): Query<Pod[]> {
+  return list(PODS, namespace, { labelSelector: "app=istiod" });
+}
+
+interface WrittenMeshConfig {
+  rootNamespace?: string;
+  outboundTrafficPolicy?: { mode?: string };
+  enableAutoMtls?: boolean;
+  discoverySelectors?: unknown[];
+  defaultServiceExportTo?: string[];
+  defaultVirtualServiceExportTo?: string[];
+  defaultDestinationRuleExportTo?: string[];
+}
+
+// The rest can hold a tracer's or an authorizer's credentials, so a parse error quotes none of the text either.
+function keepMeshConfig(raw: RawObject): MeshConfig {
+  let mesh: WrittenMeshConfig;
+  try {
+    mesh = load((raw as { data?: Record<string, string> }).data?.mesh ?? "", { json: true }) ?? {};
+  } catch {
+    throw new Error("its mesh config is not YAML");
+  }
+  return {
+    rootNamespace: mesh.rootNamespace,
+    outboundMode: mesh.outboundTrafficPolicy?.mode,
+    enableAutoMtls: mesh.enableAutoMtls,
+    hasDiscoverySelectors: Boolean(mesh.discoverySelectors?.length),
+    defaultExports: {
+      Service: mesh.defaultServiceExportTo,
+      VirtualService: mesh.defaultVirtualServiceExportTo,
+      DestinationRule: mesh.defaultDestinationRuleExportTo,
+    },
+  };
+}
+
+export function meshConfig(namespace: string, name: string): Query<MeshConfig | null> {
+  return get(builtIn("", "configmaps", keepMeshConfig), namespace, name);
+}

@@ -1,0 +1,102 @@
+import { mapTogether } from "../../evidence/attempt.js";
+import type { Evidence } from "../../evidence/evidence.js";
+import type { DestinationRule, MeshConfig, ServiceEntry, VirtualService } from "../../evidence/istio/objects.js";
+import type { KubeObject, Labels, Pod, Service } from "../../evidence/kube-objects.js";
+import type { Resource } from "../../evidence/kube-queries.js";
+import { ALL_NAMESPACES, list } from "../../evidence/kube-queries.js";
+import type { Query } from "../../evidence/query.js";
+import { unique } from "../../support/collections.js";
+import { oldestFirst } from "../kube/refs.js";
+import { selects } from "../kube/selectors.js";
+import { fqdnOf, parseAuthority, type ServiceName } from "../kube/services.js";
+import type { Install } from "./control-plane.js";
+import { DEFAULT_REVISION } from "./proxy.js";
+
+// Reading Istio's objects, and the words that they share: hosts, exportTo and selectors.
+
+/** Objects of one kind that could bear on a call, oldest first. */
+export interface Visible<T> {
+  objects: T[];
+  /** False for a user who may read only some namespaces. An object elsewhere then cannot be ruled out. */
+  isWhole: boolean;
+}
+
+function isDenied(query: Query<unknown>, evidence: Evidence): boolean {
+  const answer = evidence.observe(query);
+  return !answer.ok && answer.gap === "denied";
+}
+
+/** An object can reach a proxy from any namespace, so all are read. Failing that, those of `namespaces` that may be. */
+export function visible<T extends KubeObject>(
+  resource: Resource<T>,
+  namespaces: readonly string[],
+  evidence: Evidence,
+): Visible<T> {
+  const everywhere = list(resource, ALL_NAMESPACES);
+  if (!isDenied(everywhere, evidence)) return { objects: oldestFirst(evidence.need(everywhere)), isWhole: true };
+  const lists = mapTogether(unique(namespaces), (namespace) => {
+    const query = list(resource, namespace);
+    return isDenied(query, evidence) ? [] : evidence.need(query);
+  });
+  return { objects: oldestFirst(lists.flat()), isWhole: false };
+}
+
+export const namespaceOf = ({ metadata }: KubeObject): string => metadata.namespace;
+
+/** Only a name without a dot is completed, and with the namespace of the object that holds it. So web.shop stays as it is. */
+export function fullHost(host: string, holder: KubeObject, { clusterDomain }: Install): string {
+  return host === "*" || /[.:]/.test(host) ? host : `${host}.${namespaceOf(holder)}.svc.${clusterDomain}`;
+}
+
+export function hostCovers(pattern: string, host: string): boolean {
+  return pattern.startsWith("*") ? host.endsWith(pattern.slice(1)) : pattern === host;
+}
+
+export const hostsMeet = (a: string, b: string): boolean => hostCovers(a, b) || hostCovers(b, a);
+
+export function serviceHost({ metadata }: Service, { clusterDomain }: Install): string {
+  return fqdnOf(metadata, clusterDomain);
+}
+
+export const SERVICE_EXPORT = "networking.istio.io/exportTo";
+
+/** Whether proxies in `namespace` may see the object. */
+export function isExportedTo(
+  object: Service | VirtualService | DestinationRule | ServiceEntry,
+  namespace: string,
+  mesh: MeshConfig | undefined,
+): boolean {
+  const kind = object.kind === "VirtualService" || object.kind === "DestinationRule" ? object.kind : "Service";
+  const own =
+    "exportTo" in object.spec ? object.spec.exportTo : object.metadata.annotations[SERVICE_EXPORT]?.split(",");
+  const targets = own?.length ? own : (mesh?.defaultExports[kind] ?? ["*"]);
+  return targets.some((target) =>
+    ["*", namespace].includes(target.trim() === "." ? namespaceOf(object) : target.trim()),
+  );
+}
+
+export const selectsPod = (labels: Labels | undefined, pod: Pod): boolean =>
+  selects({ matchLabels: labels }, pod.metadata.labels);
+
+/** An object with a revision label is read by that revision alone. */
+export function isOfRevision({ metadata }: KubeObject, { revision }: Install): boolean {
+  return [undefined, revision, DEFAULT_REVISION].includes(metadata.labels["istio.io/rev"]);
+}
+
+/** What a cluster's name says: outbound|80|v1|web.shop.svc.cluster.local. */
+export interface ClusterName {
+  port: number;
+  subset?: string;
+  host: string;
+}
+
+export function parseClusterName(name: string): ClusterName | undefined {
+  const [, port, subset, host] = /^outbound\|(\d+)\|([^|]*)\|(.+)$/.exec(name) ?? [];
+  return host === undefined ? undefined : { port: Number(port), subset: subset || undefined, host };
+}
+
+/** The Service that a full host name stands for, whether or not it exists. */
+export function serviceNameOf(host: string, { clusterDomain }: Install): ServiceName | undefined {
+  const address = parseAuthority(host, clusterDomain);
+  return address?.hostname ? undefined : address;
+}

@@ -1,0 +1,145 @@
+import { type Attempt, attempt, MissingEvidence, mapTogether, together } from "../../evidence/attempt.js";
+import { configDump, hostStates } from "../../evidence/envoy/admin.js";
+import { derived, type Evidence } from "../../evidence/evidence.js";
+import { DESTINATION_RULES, ENVOY_FILTERS, istiodPods, VIRTUAL_SERVICES } from "../../evidence/istio/resources.js";
+import type { Pod } from "../../evidence/kube-objects.js";
+import type { Resource } from "../../evidence/kube-queries.js";
+import { ALL_NAMESPACES, list } from "../../evidence/kube-queries.js";
+import type { CallTarget, Question, ServiceTarget } from "../../evidence/question.js";
+import { unique, uniqueBy } from "../../support/collections.js";
+import { hostPort } from "../../support/ip.js";
+import { type Destination, isPublicName, resolveHost } from "../kube/dns.js";
+import { endsOf, frontsOf, neighboursOf } from "../kube/ends.js";
+import { isReady, samplePods } from "../kube/pods.js";
+import { chosenPorts, findService, fqdnOf } from "../kube/services.js";
+import type { CallingWorkload } from "../kube/workloads.js";
+import { type Call, hostHeaderOf, type Plan, type Unreadable } from "./call.js";
+import { callerOf, entryGateway, standIn } from "./callers.js";
+import { type Install, installOf } from "./control-plane.js";
+import { namespaceOf, parseClusterName, serviceNameOf } from "./declared.js";
+import { adminOf, hasProxy, hasSidecar, isGateway } from "./proxy.js";
+
+interface Setting {
+  question: Question;
+  install: Install;
+  evidence: Evidence;
+}
+
+/** Nearly every diagnosis reads these. Asking at once saves the round trips of finding that out step by step. */
+function prefetch(install: Install, callers: readonly Pod[], evidence: Evidence): void {
+  const kinds: Resource<unknown>[] = [VIRTUAL_SERVICES, DESTINATION_RULES, ENVOY_FILTERS];
+  evidence.prefetch([
+    ...callers.filter((pod) => hasProxy(pod) && isReady(pod)).map((pod) => configDump(adminOf(pod))),
+    istiodPods(install.namespace),
+    ...kinds.map((kind) => list(kind, ALL_NAMESPACES)),
+  ]);
+}
+
+function destinationOf(host: string, { question, install, evidence }: Setting): Destination | Unreadable {
+  const resolved = attempt(() => resolveHost(host, question.namespace, install.clusterDomain, evidence));
+  if (resolved.ok) return resolved.value;
+  const { obstacle } = resolved;
+  if (!(obstacle instanceof MissingEvidence) || obstacle.gap.gap !== "denied") throw obstacle;
+  const [, name, namespace] = /^([^.]+)\.([^.]+)(\.svc(\..+)?)?$/.exec(host) ?? [];
+  if (!name || !namespace || isPublicName(host)) return { type: "outside", host };
+  return { type: "unreadable", host: fqdnOf({ name, namespace }, install.clusterDomain), obstacle };
+}
+
+function callTo(target: CallTarget, origin: Call["origin"], from: CallingWorkload | undefined, setting: Setting): Call {
+  const { question, install, evidence } = setting;
+  const { namespace, maxPods, status } = question;
+  const destination = destinationOf(target.host, setting);
+  const isOutside = destination.type === "outside";
+  const named = from ?? (isOutside ? entryGateway(hostHeaderOf(target), namespace, install, evidence) : undefined);
+  const caller = named ? callerOf(named, maxPods) : standIn(namespace, destination, maxPods, evidence);
+  const label =
+    origin === "named" ? hostPort(target.host, target.port) : `${target.host.replace(/\.svc\..*/, "")}:${target.port}`;
+  const home = "service" in destination ? [namespaceOf(destination.service)] : [];
+  const meshed = caller.pods.find(hasProxy);
+  return {
+    scope: `${caller.label}>${label}/`,
+    origin,
+    install: meshed ? installOf(meshed, question.meshNamespace) : install,
+    caller,
+    label,
+    target,
+    destination,
+    entersAtCaller: caller.pods.some(isGateway) && origin === "named",
+    status,
+    maxPods,
+    namespaces: unique([namespace, ...home, install.namespace]),
+  };
+}
+
+function anyCall(host: string, port: number): CallTarget {
+  return {
+    type: "call",
+    protocol: "http",
+    scheme: "http",
+    host,
+    port,
+    method: "GET",
+    path: "/",
+    query: [],
+    headers: [],
+  };
+}
+
+function surveyCalls(target: ServiceTarget, from: CallingWorkload | undefined, setting: Setting): Attempt<Call>[] {
+  const host = fqdnOf(target, setting.install.clusterDomain);
+  const ports = chosenPorts(findService(target, setting.evidence), target.port);
+  return mapTogether(ports, (port) => attempt(() => callTo(anyCall(host, port), "survey", from, setting)));
+}
+
+/** The Services that a workload's proxies have connected to. */
+function observedCalls(workload: CallingWorkload, setting: Setting): Attempt<Call>[] {
+  const { question, install, evidence } = setting;
+  const pods = samplePods(workload.pods, question.maxPods).filter((pod) => hasSidecar(pod) && isReady(pod));
+  const states = attempt(() => mapTogether(pods, (pod) => evidence.need(hostStates(adminOf(pod)))));
+  if (!states.ok) return [states];
+  const used = states.value.flatMap((clusters) =>
+    [...clusters].flatMap(([name, hosts]) =>
+      hosts.some(({ stats }) => stats.cx_total) ? (parseClusterName(name) ?? []) : [],
+    ),
+  );
+  const services = uniqueBy(used, ({ host, port }) => hostPort(host, port)).filter(({ host }) =>
+    serviceNameOf(host, install),
+  );
+  return mapTogether(services, ({ host, port }) =>
+    attempt(() => callTo(anyCall(host, port), "observed", workload, setting)),
+  );
+}
+
+export const planOf = derived((question: Question, evidence): Plan => {
+  const { target, namespace, maxPods } = question;
+  const { from, workload } = endsOf(question, evidence);
+  const ends = [...(from?.pods ?? []), ...(workload?.pods ?? [])];
+  const install = installOf(
+    ends.find(hasProxy) ?? neighboursOf(question, evidence).find(hasProxy),
+    question.meshNamespace,
+  );
+  prefetch(install, samplePods(from?.pods ?? [], maxPods), evidence);
+  const setting = { question, install, evidence };
+  const calls =
+    target.type === "call"
+      ? [attempt(() => callTo(target, "named", from, setting))]
+      : target.type === "service"
+        ? surveyCalls(target, from, setting)
+        : together(
+            () =>
+              mapTogether(frontsOf(workload?.pods ?? [], target.namespace, evidence), (front) =>
+                surveyCalls(front, from, setting),
+              ).flat(),
+            () => (workload ? observedCalls(workload, setting) : []),
+          ).flat();
+  const [chosen] = calls.flatMap((call) =>
+    call.ok && call.value.origin !== "observed" && !call.value.entersAtCaller ? [call.value.caller] : [],
+  );
+  const assumedCaller =
+    from || !chosen
+      ? undefined
+      : chosen.isAssumed
+        ? `any meshed pod in ${namespace}, for which ${chosen.label} stands`
+        : chosen.label;
+  return { install, maxPods, calls, workload, assumedCaller };
+});

@@ -1,0 +1,1 @@
+export { stepUnknown } from "./behavior/step-unknown.js";

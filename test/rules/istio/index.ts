@@ -1,0 +1,5 @@
+import { BEHAVIOR } from "./behavior.js";
+
+export const ISTIO_CASES = {
+  ...BEHAVIOR,
+};
