@@ -54,8 +54,10 @@ export async function collect<T>(
     }
     const answer = await probe(query.request, sample);
     try {
+      if (!answer.ok) return answer;
+      const kept = query.keep(answer.value, redactor);
       // Through JSON, so that a live run reads exactly what a replay will.
-      return answer.ok ? observed<unknown>(JSON.parse(JSON.stringify(query.keep(answer.value, redactor)))) : answer;
+      return observed<unknown>(query.keepsJson ? kept : JSON.parse(JSON.stringify(kept)));
     } catch (error) {
       return gap("undecodable", `the answer was not understood: ${messageOf(error)}`);
     }

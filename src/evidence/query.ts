@@ -52,6 +52,8 @@ export interface Query<T> {
   readonly request: ProbeRequest;
   /** Reduces the probe's answer to JSON that is safe to store. */
   keep(answer: unknown, redactor: Redactor): unknown;
+  /** What `keep` gives is plain JSON already, and too large to copy. */
+  readonly keepsJson?: true;
   decode(kept: unknown): T;
 }
 

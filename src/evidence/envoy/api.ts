@@ -1,5 +1,5 @@
 import { ENUMS, MESSAGES, SUCCESSORS } from "../../../schema/generated/envoy_table.js";
-import type { JsonObject } from "./messages.js";
+import { type JsonObject, typeNameOf, typeUrlOf } from "./messages.js";
 
 // The Envoy API as data: what the decoder, the redactor and the linter know of each message.
 
@@ -41,6 +41,9 @@ export const camelCase = (name: string): string => name.replace(/_+(.?)/g, (_, n
 const entryOf = (table: Readonly<Record<string, string>>, name: string): string | undefined =>
   Object.hasOwn(table, name) ? table[name] : undefined;
 
+/** V8 keeps one copy of a property's name, and compares such strings by address. These are compared millions of times. */
+const interned = (text: string): string => Object.keys({ [text]: true })[0] ?? text;
+
 function parsedOnce<T>(
   table: () => Readonly<Record<string, string>>,
   parse: (json: string, name: string) => T,
@@ -57,9 +60,9 @@ function parsedOnce<T>(
 export const messageType = parsedOnce(
   () => MESSAGES,
   (json, name): MessageType => {
-    const { fields, requiredOneofs = [] } = JSON.parse(json) as { fields: Field[]; requiredOneofs?: string[] };
+    const { fields, requiredOneofs = [] } = JSON.parse(json, (_, value) => (typeof value === "string" ? interned(value) : value)) as { fields: Field[]; requiredOneofs?: string[] };
     return {
-      name,
+      name: interned(name),
       fields,
       requiredOneofs,
       byNumber: new Map(fields.map((field) => [field.number, field])),
@@ -67,6 +70,17 @@ export const messageType = parsedOnce(
     };
   },
 );
+
+const typesByUrl = new Map<string, MessageType>();
+
+/** The message that a type URL names. */
+export function typeAt(url: string): MessageType | undefined {
+  const known = typesByUrl.get(url);
+  const type = known ?? messageType(typeNameOf(url));
+  // Only the usual prefix, so that no server can fill the map.
+  if (type && !known && url === typeUrlOf(type.name)) typesByUrl.set(url, type);
+  return type;
+}
 
 export const enumType = parsedOnce(
   () => ENUMS,

@@ -9,9 +9,10 @@ import {
   isScalar,
   type MessageType,
   messageType,
+  typeAt,
   wrappedScalar,
 } from "./api.js";
-import { isTypedStruct, type MessageName, type Messages, marksOf, typeNameOf } from "./messages.js";
+import { isTypedStruct, type MessageName, type Messages, marksOf } from "./messages.js";
 import { MOST_DEPTH, normalizeTypedStruct } from "./normalize.js";
 import { durationJson, isZero, put, timestampJson } from "./scalars.js";
 import { WIRE, WireReader, wireTypeOf } from "./wire-reader.js";
@@ -23,16 +24,45 @@ type Fields = Record<string, unknown>;
 
 /** How to read one field, worked out when it is first met. */
 interface Plan {
-  field: Field;
+  name: string;
+  shape: "single" | "list" | "map";
   wireType: number;
   read(reader: WireReader, depth: number, earlier: unknown): unknown;
-  /** The value that JSON leaves out, for a field that cannot tell unset from zero. */
-  isOmitted(value: unknown): boolean;
+  /** Whether JSON leaves the value out. Absent for a field that can tell unset from zero. */
+  isOmitted: ((value: unknown) => boolean) | undefined;
   /** The other members of its oneof. */
   rivals: string[];
+  field: Field;
 }
 
-const plans = new Map<Field, Plan>();
+interface Layout {
+  type: MessageType;
+  /** By field number. */
+  plans: (Plan | undefined)[];
+}
+
+const layouts = new WeakMap<MessageType, Layout>();
+
+function layoutOf(type: MessageType): Layout {
+  const layout = layouts.get(type) ?? { type, plans: [] };
+  layouts.set(type, layout);
+  return layout;
+}
+
+/** The endpoints of a workload all carry the same metadata, so equal Structs are one object, which nobody may change. */
+const recentStructs = new Map<string, unknown>();
+const MOST_RECENT_STRUCTS = 500;
+const LARGEST_RECENT_STRUCT = 1000;
+
+function readStruct(layout: Layout, reader: WireReader, depth: number): unknown {
+  const { bytes, position, end } = reader;
+  const key = end - position > LARGEST_RECENT_STRUCT ? undefined : bytes.toString("latin1", position, end);
+  const struct = (key && recentStructs.get(key)) || (readFields(layout, reader, depth).fields ?? {});
+  reader.position = end;
+  if (recentStructs.size >= MOST_RECENT_STRUCTS) recentStructs.clear();
+  if (key) recentStructs.set(key, struct);
+  return struct;
+}
 
 function entryType({ name, key = "string", type }: Field): MessageType {
   const fields: Field[] = [
@@ -51,33 +81,38 @@ function enumReader({ names }: EnumType): Plan["read"] {
 }
 
 function nestedReader(type: MessageType): Plan["read"] {
+  const layout = layoutOf(type);
   const isSpecial = hasSpecialForm(type.name);
   return (reader, depth, earlier) => {
     const start = reader.take(reader.uint32());
     const outerEnd = reader.end;
-    [reader.position, reader.end] = [start, reader.position];
+    reader.end = reader.position;
+    reader.position = start;
     // A message that comes twice is merged.
     const value = isSpecial
-      ? readSpecial(type, reader, depth + 1)
-      : readFields(type, reader, depth + 1, earlier as Fields);
+      ? readSpecial(layout, reader, depth + 1)
+      : readFields(layout, reader, depth + 1, earlier as Fields);
     reader.end = outerEnd;
     return value;
   };
 }
 
-function planOf(field: Field, owner: MessageType): Plan {
-  const { type, oneof } = field;
+function planOf({ type: owner, plans }: Layout, number: number): Plan | undefined {
+  const field = owner.byNumber.get(number);
+  if (!field) return undefined;
+  const { name, type, oneof } = field;
   const [message, enumeration] = [field.key ? entryType(field) : messageType(type), enumType(type)];
   const zeroName = enumeration?.names.get(0);
-  const plan: Plan = {
-    field,
+  plans[number] = {
+    name,
+    shape: field.key ? "map" : field.list ? "list" : "single",
     wireType: message ? WIRE.delimited : enumeration ? WIRE.varint : wireTypeOf(type),
     read: message ? nestedReader(message) : enumeration ? enumReader(enumeration) : (reader) => reader.scalar(type),
-    isOmitted: hasPresence(field) ? () => false : (value) => isZero(value, type) || value === zeroName,
+    isOmitted: hasPresence(field) ? undefined : (value) => isZero(value, type) || value === zeroName,
     rivals: owner.fields.flatMap((other) => (oneof && other.oneof === oneof && other !== field ? [other.name] : [])),
+    field,
   };
-  plans.set(field, plan);
-  return plan;
+  return plans[number];
 }
 
 function zeroOf(type: string): unknown {
@@ -85,36 +120,51 @@ function zeroOf(type: string): unknown {
   return enumType(type)?.names.get(0) ?? decodeAs(type, Buffer.alloc(0), 0);
 }
 
-function readField({ field, read, isOmitted, rivals }: Plan, reader: WireReader, depth: number, into: Fields): void {
-  const { name } = field;
-  if (field.key) {
-    const { key = zeroOf(field.key), value = zeroOf(field.type) } = read(reader, depth, undefined) as Fields;
-    into[name] ??= {};
-    put(into[name] as Fields, String(key), value);
-  } else if (field.list) {
+/** `isNew` says that `into` cannot have the field yet, which saves looking. */
+function readField(plan: Plan, reader: WireReader, depth: number, into: Fields, isNew: boolean): void {
+  const { name, shape, read } = plan;
+  const earlier = isNew ? undefined : into[name];
+  if (shape === "map") {
+    const { key = zeroOf(plan.field.key ?? ""), value = zeroOf(plan.field.type) } = read(
+      reader,
+      depth,
+      undefined,
+    ) as Fields;
+    const map = (earlier ?? {}) as Fields;
+    put(map, String(key), value);
+    if (!earlier) into[name] = map;
+  } else if (shape === "list") {
     const item = read(reader, depth, undefined);
-    if (into[name]) (into[name] as unknown[]).push(item);
+    if (earlier) (earlier as unknown[]).push(item);
     else into[name] = [item];
   } else {
-    const value = read(reader, depth, into[name]);
-    for (const rival of rivals) if (into[rival] !== undefined) delete into[rival];
-    if (isOmitted(value)) delete into[name];
-    else into[name] = value;
+    const value = read(reader, depth, earlier);
+    if (!plan.isOmitted?.(value)) into[name] = value;
+    else if (earlier !== undefined) delete into[name];
   }
 }
 
-function readFields(type: MessageType, reader: WireReader, depth: number, into: Fields = {}): Fields {
+function readFields(layout: Layout, reader: WireReader, depth: number, earlier?: Fields): Fields {
   if (depth > MOST_DEPTH) throw new Error(`messages nest deeper than ${MOST_DEPTH}`);
+  const into = earlier ?? {};
+  // Encoders write fields in the order of their numbers, so nearly every field is known to be new.
+  let highest = earlier ? Infinity : 0;
+  let hasOneof = earlier !== undefined;
   while (reader.position < reader.end) {
     const tag = reader.uint32();
-    const [number, wireType] = [tag >>> 3, tag & 7];
+    const number = tag >>> 3;
+    const wireType = tag & 7;
     if (number === 0) throw new Error("a field has the number 0");
-    const field = type.byNumber.get(number);
-    const plan = field && (plans.get(field) ?? planOf(field, type));
-    if (plan?.wireType === wireType) readField(plan, reader, depth, into);
-    else if (plan?.field.list && wireType === WIRE.delimited) {
+    const plan = layout.plans[number] ?? planOf(layout, number);
+    const isNew = number > highest;
+    if (isNew) highest = number;
+    if (plan?.wireType === wireType) {
+      if (hasOneof) for (const rival of plan.rivals) if (into[rival] !== undefined) delete into[rival];
+      hasOneof ||= plan.rivals.length > 0;
+      readField(plan, reader, depth, into, isNew);
+    } else if (plan?.shape === "list" && wireType === WIRE.delimited) {
       const packed = new WireReader(reader.delimited());
-      while (packed.position < packed.end) readField(plan, packed, depth, into);
+      while (packed.position < packed.end) readField(plan, packed, depth, into, false);
     } else {
       reader.skip(wireType);
       const marks = marksOf(into);
@@ -135,30 +185,30 @@ function readAny(reader: WireReader, depth: number): Fields {
     else reader.skip(tag & 7);
   }
   if (url === "" && bytes.length === 0) return {};
-  const type = messageType(typeNameOf(url));
+  const type = typeAt(url);
   if (!type) return { "@type": url, "@size": bytes.length };
   try {
     if (hasSpecialForm(type.name)) return { "@type": url, value: decodeAs(type.name, bytes, depth) };
-    const any = readFields(type, new WireReader(bytes), depth, { "@type": url });
+    const any = readFields(layoutOf(type), new WireReader(bytes), depth, { "@type": url });
     return isTypedStruct(type.name) ? normalizeTypedStruct(any, depth) : any;
   } catch (error) {
     return { "@type": url, "@size": bytes.length, "@undecodable": messageOf(error) };
   }
 }
 
-function readSpecial(type: MessageType, reader: WireReader, depth: number): unknown {
+function readSpecial(layout: Layout, reader: WireReader, depth: number): unknown {
+  const { type } = layout;
+  if (type.name === "google.protobuf.Struct") return readStruct(layout, reader, depth);
   if (type.name === "google.protobuf.Any") return readAny(reader, depth + 1);
-  const fields = readFields(type, reader, depth);
-  const { seconds = "0", nanos = 0, paths = [] } = fields as { seconds?: string; nanos?: number; paths?: string[] };
+  const fields = readFields(layout, reader, depth);
+  const known = fields as { seconds?: string; nanos?: number; paths?: string[] };
   switch (type.name) {
     case "google.protobuf.Duration":
-      return durationJson(seconds, nanos);
+      return durationJson(known.seconds ?? "0", known.nanos ?? 0);
     case "google.protobuf.Timestamp":
-      return timestampJson(seconds, nanos);
+      return timestampJson(known.seconds ?? "0", known.nanos ?? 0);
     case "google.protobuf.FieldMask":
-      return paths.map(camelCase).join(",");
-    case "google.protobuf.Struct":
-      return fields.fields ?? {};
+      return (known.paths ?? []).map(camelCase).join(",");
     case "google.protobuf.ListValue":
       return fields.values ?? [];
     case "google.protobuf.Value":
@@ -178,7 +228,7 @@ function readSpecial(type: MessageType, reader: WireReader, depth: number): unkn
 function decodeAs(name: string, bytes: Buffer, depth: number): unknown {
   const type = messageType(name);
   if (!type) throw new Error(`the Envoy API has no ${name}`);
-  return (hasSpecialForm(name) ? readSpecial : readFields)(type, new WireReader(bytes), depth);
+  return (hasSpecialForm(name) ? readSpecial : readFields)(layoutOf(type), new WireReader(bytes), depth);
 }
 
 /** Throws where the bytes are no such message. Bad bytes inside an Any are only marked. */

@@ -3,6 +3,7 @@ import { isCredentialName, type Redactor } from "../redactor.js";
 import { type Field, hasSpecialForm, type MessageType, messageType } from "./api.js";
 import { contentOf, type Json, type JsonObject, type MessageName, type Node } from "./messages.js";
 import { matchRedactors } from "./redact-matches.js";
+import { put } from "./scalars.js";
 import { byType, type Visit, walk } from "./walk.js";
 
 // What the API marks as sensitive becomes "[redacted]", as in Envoy's own dump, so that the two compare equal. What it
@@ -20,6 +21,8 @@ const PLAIN_NODE_METADATA =
 const FORMAT_SYNTAX = /(%[A-Z][A-Z_\d]{2,}(?:\([^)]*\))?(?::\d+)?%|[%\0\r\n])/;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)/gs;
 
+const NOT_DATA = new Set(["@type", "type_url", "@unknown", "@invalid", "@undecodable"]);
+
 type Hide = (text: string) => string;
 
 const inBase64 =
@@ -27,17 +30,20 @@ const inBase64 =
   (text) =>
     Buffer.from(hide(Buffer.from(text, "base64").toString("latin1")), "latin1").toString("base64");
 
-function everyString(
-  value: Json | undefined,
-  hide: Hide,
-  isWanted = (_key: string): boolean => true,
-): Json | undefined {
-  if (typeof value === "string") return isWanted("") ? hide(value) : value;
+/** Changes nothing in place. With `isWanted`, it hides only what is under a key that passes. */
+function everyString(value: Json | undefined, hide: Hide, isWanted?: (key: string) => boolean): Json | undefined {
+  if (typeof value === "string") return isWanted ? value : hide(value);
   if (Array.isArray(value)) return value.map((item) => everyString(item, hide, isWanted) ?? null);
   if (!isRecord(value)) return value;
-  const inside = (key: string, item: Json | undefined): Json | undefined =>
-    key.startsWith("@") || key === "type_url" ? item : everyString(item, hide, isWanted(key) ? undefined : isWanted);
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inside(key, item)]));
+  let copy: JsonObject | undefined;
+  for (const key in value) {
+    if (NOT_DATA.has(key)) continue;
+    const hidden = everyString(value[key], hide, isWanted?.(key) === false ? isWanted : undefined);
+    if (hidden === value[key]) continue;
+    copy ??= { ...value };
+    put(copy, key, hidden);
+  }
+  return copy ?? value;
 }
 
 function hideSensitive(value: Json | undefined, { type }: Field): Json | undefined {
@@ -48,13 +54,25 @@ function hideSensitive(value: Json | undefined, { type }: Field): Json | undefin
   return hidden;
 }
 
+const knownKeys = new Map<string, boolean>();
+
+/** A large snapshot asks this of the same few keys a million times. */
+function isCredentialKey(key: string): boolean {
+  const known = knownKeys.get(key);
+  if (known !== undefined) return known;
+  if (knownKeys.size < 1000 && key.length < 100) knownKeys.set(key, isCredentialName(key));
+  return isCredentialName(key);
+}
+
 type FieldRedactor = (value: Json | undefined) => Json | undefined;
 
 function fieldRedactor(field: Field, owner: MessageType, digest: Hide): FieldRedactor | undefined {
   const { name, type } = field;
   if (field.sensitive) return (value) => hideSensitive(value, field);
-  if (type === "google.protobuf.Struct" || type === "google.protobuf.Value")
-    return (value) => everyString(value, digest, FREE_VALUE_OWNER.test(owner.name) ? undefined : isCredentialName);
+  if (type === "google.protobuf.Struct" || type === "google.protobuf.Value") {
+    const isWanted = FREE_VALUE_OWNER.test(owner.name) ? undefined : isCredentialKey;
+    return (value) => everyString(value, digest, isWanted);
+  }
   if (owner.name === "envoy.config.core.v3.DataSource" || (type !== "string" && type !== "bytes")) return undefined;
   if (/(^|_)ur[il]$/.test(name))
     return (value) => everyString(value, (url) => url.replace(/(?<=\/\/)[^/]*(?=@)|(?<=\?).+/g, digest));
@@ -96,21 +114,21 @@ function visitor(redactor: Redactor): Visit {
         any.value = everyString(any.value, whole);
     },
   });
-  const redactorsByType = new Map<MessageType, [string, FieldRedactor][]>();
-  const redactorsOf = (type: MessageType): [string, FieldRedactor][] => {
-    const found = type.fields.flatMap((field): [string, FieldRedactor][] => {
+  const redactorsByType = new Map<MessageType, { name: string; hide: FieldRedactor }[]>();
+  const redactorsOf = (type: MessageType): { name: string; hide: FieldRedactor }[] => {
+    const found = type.fields.flatMap((field): { name: string; hide: FieldRedactor }[] => {
       const hide =
         type.name === "google.protobuf.Any"
           ? undefined
           : fieldRedactor(field, type, field.name === "inline_code" ? whole : digest);
-      return hide ? [[field.name, hide]] : [];
+      return hide ? [{ name: field.name, hide }] : [];
     });
     redactorsByType.set(type, found);
     return found;
   };
   return (message, type, path) => {
     special(message, type, path);
-    for (const [name, hide] of redactorsByType.get(type) ?? redactorsOf(type)) {
+    for (const { name, hide } of redactorsByType.get(type) ?? redactorsOf(type)) {
       if (message[name] !== undefined) message[name] = hide(message[name]);
     }
   };

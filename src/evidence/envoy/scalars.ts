@@ -15,7 +15,8 @@ export function floatJson(value: number, type: string): number | string {
 
 /** "", ".250" or ".000001": whole groups of three digits. */
 function fraction(nanos: number): string {
-  return `.${String(Math.abs(nanos)).padStart(9, "0")}`.replace(/(000)+$/, "").replace(/^\.$/, "");
+  if (nanos === 0) return "";
+  return `.${String(Math.abs(nanos)).padStart(9, "0")}`.replace(/(000)+$/, "");
 }
 
 export function durationJson(seconds: string, nanos: number): string {

@@ -69,6 +69,7 @@ export function served(subject: string, request: XdsRequest): Query<Served> {
     request: { probe: "xds", ...request },
     // The probe redacts each resource as it arrives.
     keep: (answer) => answer,
+    keepsJson: true,
     decode: (kept) => kept as Served,
   };
 }

@@ -9,6 +9,10 @@ export function wireTypeOf(scalar: string): number {
   return scalar === "float" || scalar.endsWith("fixed32") ? WIRE.fourBytes : WIRE.varint;
 }
 
+/** ASCII only. Most strings of a snapshot come again and again, and to compare one costs less than to make it. */
+const recentStrings = Array<string>(1021).fill("");
+const LONGEST_RECENT = 200;
+
 /** Protobuf's primitives. No read passes `end`, the end of the message that is being read. */
 export class WireReader {
   position = 0;
@@ -28,6 +32,11 @@ export class WireReader {
 
   /** The low 32 bits of a varint. */
   uint32(): number {
+    const first = this.position < this.end ? (this.bytes[this.position] ?? 0) : 0x80;
+    if (first < 0x80) {
+      this.position++;
+      return first;
+    }
     let value = 0;
     for (let shift = 0; shift < 70; shift += 7) {
       const byte = this.bytes[this.take(1)] ?? 0;
@@ -52,10 +61,18 @@ export class WireReader {
   }
 
   string(): string {
-    const start = this.take(this.uint32());
-    const text = this.bytes.toString("utf8", start, this.position);
-    if (text.includes("\ufffd") && !isUtf8(this.bytes.subarray(start, this.position)))
-      throw new Error("a string is not UTF-8");
+    const { bytes } = this;
+    const length = this.uint32();
+    const start = this.take(length);
+    const slot = (length * 31 + (bytes[start] ?? 0) * 7 + (bytes[start + length - 1] ?? 0)) % recentStrings.length;
+    const recent = recentStrings[slot] ?? "";
+    let same = 0;
+    if (recent.length === length) while (same < length && recent.charCodeAt(same) === bytes[start + same]) same++;
+    if (same === length && recent.length === length) return recent;
+    const text = bytes.toString("utf8", start, this.position);
+    if (text.includes("\ufffd")) {
+      if (!isUtf8(bytes.subarray(start, this.position))) throw new Error("a string is not UTF-8");
+    } else if (text.length === length && length <= LONGEST_RECENT) recentStrings[slot] = text;
     return text;
   }
 

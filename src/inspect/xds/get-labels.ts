@@ -31,17 +31,17 @@ export interface EndpointRow {
   priority: number;
 }
 
-export function endpointRows({ endpoints = [] }: Assignment = {}): EndpointRow[] {
-  return endpoints.flatMap(({ lb_endpoints = [], locality, priority = 0, load_balancing_weight: localityWeight }) =>
-    lb_endpoints.map(({ endpoint, endpoint_name, health_status = "UNKNOWN", load_balancing_weight: weight = 1 }) => ({
-      address: endpoint_name ?? addressLabel(endpoint?.address),
-      health: String(health_status),
-      weight,
-      locality: localityLabel(locality),
-      localityWeight,
-      priority,
-    })),
-  );
+export function endpointRows({ endpoints = [] }: Assignment = {}, most = Infinity): EndpointRow[] {
+  const rows: EndpointRow[] = [];
+  for (const { lb_endpoints = [], locality: place, priority = 0, load_balancing_weight: localityWeight } of endpoints) {
+    const locality = localityLabel(place);
+    for (const each of lb_endpoints.slice(0, most - rows.length)) {
+      const { endpoint, endpoint_name, health_status = "UNKNOWN", load_balancing_weight: weight = 1 } = each;
+      const address = endpoint_name ?? addressLabel(endpoint?.address);
+      rows.push({ address, health: String(health_status), weight, locality, localityWeight, priority });
+    }
+  }
+  return rows;
 }
 
 function testLabel({ exact, prefix, suffix, contains, safe_regex }: StringMatcher = { prefix: "" }): string {

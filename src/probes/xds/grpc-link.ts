@@ -13,6 +13,8 @@ const KEEPALIVE_MS = 310_000;
 /** istiod is told otherwise. */
 const ISTIO_KEEPALIVE_MS = 30_000;
 const WIDEN_AFTER_MS = 400;
+/** A server that is only slow should not be made to send a large answer twice. */
+const WIDEN_MS_A_NAME = 0.3;
 
 /** Asking again would get the same answer. */
 const LASTING: Partial<Record<GrpcCode, string>> = {
@@ -48,7 +50,7 @@ class GrpcLink implements Link {
       clearTimeout(this.#widenings.get(type));
       this.#widenings.set(
         type,
-        setTimeout(() => this.#widen(type), WIDEN_AFTER_MS),
+        setTimeout(() => this.#widen(type), WIDEN_AFTER_MS + names.size * WIDEN_MS_A_NAME),
       );
     }
   }

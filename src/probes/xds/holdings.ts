@@ -1,4 +1,4 @@
-import { isOnSameStream, type Reference, referencesOf } from "../../evidence/envoy/references.js";
+import { isOnSameStream, type Reference } from "../../evidence/envoy/references.js";
 import { type Resource, XDS_TYPES, type XdsType } from "../../evidence/envoy/resources.js";
 import type { Missing, Replacement, Served, XdsRequest } from "../../evidence/envoy/subscription.js";
 import type { Response } from "./responses.js";
@@ -28,7 +28,7 @@ export class Holdings {
   }
 
   get resources(): Resource[] {
-    return this.shelves.flatMap(({ slots }) => [...slots.values()].flatMap(({ resources }) => resources));
+    return this.shelves.flatMap(({ resources }) => resources);
   }
 
   get awaited(): Missing[] {
@@ -68,8 +68,7 @@ export class Holdings {
   }
 
   #references(type: XdsType): Reference[] {
-    const referrers = this.shelves.flatMap((shelf) => (shelf.type === "eds" ? [] : [...shelf.slots.values()]));
-    return referrers.flatMap(({ resources }) => resources.flatMap(referencesOf).filter((each) => each.type === type));
+    return this.shelves.flatMap((shelf) => shelf.references.get(type) ?? []);
   }
 
   #isComplete({ type, isWildcard, fault, missing, slots }: Shelf): boolean {

@@ -1,5 +1,7 @@
+import { type Reference, referencesOf } from "../../evidence/envoy/references.js";
 import type { Resource, XdsType } from "../../evidence/envoy/resources.js";
 import type { Missing, Replacement, Served } from "../../evidence/envoy/subscription.js";
+import { groupBy } from "../../support/collections.js";
 import type { Response } from "./responses.js";
 
 interface Slot {
@@ -21,6 +23,7 @@ export class Shelf {
   readonly #absent = new Set<string>();
   /** How often names were added since the last response. */
   #openRequests = 0;
+  #references: Map<string, Reference[]> | undefined;
 
   constructor(
     readonly type: XdsType,
@@ -30,6 +33,16 @@ export class Shelf {
   /** A new set whenever it changes. Empty for a wildcard. */
   get names(): ReadonlySet<string> {
     return this.#names;
+  }
+
+  /** What its resources refer to, by type. */
+  get references(): Map<string, Reference[]> {
+    this.#references ??= groupBy(this.resources.flatMap(referencesOf), ({ type }) => type);
+    return this.#references;
+  }
+
+  get resources(): Resource[] {
+    return [...this.slots.values()].flatMap(({ resources }) => resources);
   }
 
   /** Returns what is no longer asked for. */
@@ -64,6 +77,7 @@ export class Shelf {
     const denied = isWhole && this.#openRequests <= 1 ? [...this.#names].filter((name) => !seen.has(name)) : [];
     for (const name of [...removed, ...denied]) if (this.#names.has(name)) this.#absent.add(name);
     this.version = version;
+    if (this.type !== "eds") this.#references = undefined;
     this.#openRequests = 0;
     if (fault) this.fault = { type: this.type, kind: "undecodable", detail: fault };
     else if (isWhole || seen.size >= this.slots.size) this.fault = undefined;
@@ -92,6 +106,7 @@ export class Shelf {
   #remove(name: string): Replacement[] {
     const slot = this.slots.get(name);
     this.slots.delete(name);
+    this.#references = undefined;
     this.bytes -= slot?.bytes ?? 0;
     return slot ? [{ type: this.type, name, before: slot.resources[0] }] : [];
   }

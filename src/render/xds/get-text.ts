@@ -1,8 +1,9 @@
 import type { ChalkInstance } from "chalk";
 import type { XdsType } from "../../evidence/envoy/resources.js";
 import type { Served } from "../../evidence/envoy/subscription.js";
+import type { Branch } from "../../inspect/xds/get-outline.js";
 import { type Row, tableOf } from "../../inspect/xds/get-tables.js";
-import { type Branch, treeOf } from "../../inspect/xds/get-tree.js";
+import { treeOf } from "../../inspect/xds/get-tree.js";
 import { configOf } from "../../mesh/envoy/config.js";
 import { printable } from "../../support/text.js";
 import { paintFor, type Terminal } from "../style.js";
