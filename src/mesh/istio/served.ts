@@ -1,11 +1,14 @@
+import { attempt, MissingEvidence, NotChecked, optional, unwrap } from "../../evidence/attempt.js";
 import type { Node } from "../../evidence/envoy/messages.js";
 import type { ResourceSet } from "../../evidence/envoy/resources.js";
 import { served, type XdsRequest } from "../../evidence/envoy/subscription.js";
 import type { Evidence } from "../../evidence/evidence.js";
+import { connections, generatedConfig } from "../../evidence/istio/istiod.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { peerOf } from "../kube/pods.js";
-import { installOf } from "./control-plane.js";
+import { type Install, installOf, readyReplicasOf, revisioned } from "./control-plane.js";
 import { adminOf, proxyContainer, proxyId, proxySettings } from "./proxy.js";
+import { askIstiod, type ProxySync, proxiesOn, syncOf } from "./sync.js";
 
 const PLAINTEXT_ADS_PORT = 15010;
 
@@ -41,12 +44,54 @@ export function posingRequest(pod: Pod, replica: Pod): Pick<XdsRequest, "server"
   };
 }
 
-/** The listeners, clusters and route tables that a replica serves to this pod's proxy now. */
+/** istiod takes the first connection whose id contains the one asked for. */
+function debugDump({ proxy, replica, connection }: ProxySync, evidence: Evidence): ResourceSet {
+  const lookalike = askIstiod(connections(replica), evidence).find(
+    ({ id }) => id.includes(connection.id) && !id.startsWith(proxy),
+  );
+  if (lookalike)
+    throw new NotChecked(`served ${proxy}`, `istiod's debug port cannot tell this proxy from ${lookalike.id}`);
+  return askIstiod(generatedConfig(replica, connection), evidence);
+}
+
+/** The listeners, route tables, clusters and endpoints that one replica serves to this pod's proxy now. */
 export function servedTo(pod: Pod, replica: Pod, evidence: Evidence): ResourceSet {
-  const request: XdsRequest = {
+  // Read first, since the stream adds a row of its own.
+  const synced = attempt(() => proxiesOn(replica, pod.metadata.namespace, evidence));
+  // A replica that hangs would cost a second wait.
+  if (!synced.ok && synced.obstacle instanceof MissingEvidence && synced.obstacle.gap.peer === "mute")
+    throw synced.obstacle;
+  const query = served(`${replica.metadata.name} as ${proxyId(pod)}`, {
     ...posingRequest(pod, replica),
     start: [{ type: "cds" }, { type: "lds" }],
-    follow: ["rds"],
-  };
-  return evidence.need(served(`${replica.metadata.name} as ${proxyId(pod)}`, request));
+    follow: ["rds", "eds"],
+  });
+  const answer = evidence.observe(query);
+  if (answer.ok || answer.peer !== "refused") return askIstiod(query, evidence);
+  if (!synced.ok && synced.obstacle instanceof NotChecked)
+    throw new NotChecked(
+      "served",
+      `istiod's port ${PLAINTEXT_ADS_PORT} and its debug port are both off, so what it serves was not compared with what the proxies hold`,
+    );
+  const sync = unwrap(synced).find(({ proxy }) => proxy === proxyId(pod));
+  if (sync) return debugDump(sync, evidence);
+  throw new NotChecked(
+    "served-elsewhere",
+    `istiod's port ${PLAINTEXT_ADS_PORT} is off, so a replica shows only what it serves to the proxies that are connected to it`,
+  );
+}
+
+/** The replica that this pod's proxy is connected to or, where that is none or not known, a ready one that answers. */
+export function replicaFor(pod: Pod, install: Install, evidence: Evidence): Pod {
+  const own = optional(() => syncOf(pod, install, evidence))?.replica;
+  const ready = readyReplicasOf(install, evidence);
+  const replica =
+    own ?? ready.find((each) => optional(() => proxiesOn(each, pod.metadata.namespace, evidence))) ?? ready[0];
+  if (replica) return replica;
+  throw new NotChecked("served", `no replica of ${revisioned("istiod", install)} is ready to be asked`);
+}
+
+/** What istiod serves to this pod's proxy now. */
+export function servedNow(pod: Pod, install: Install, evidence: Evidence): ResourceSet {
+  return servedTo(pod, replicaFor(pod, install, evidence), evidence);
 }

@@ -1,0 +1,120 @@
+import { splitHostPort } from "../../support/ip.js";
+import { parseAdminJson } from "../envoy/admin.js";
+import { type Dump, readDump } from "../envoy/dump.js";
+import { redactText } from "../envoy/redact.js";
+import { type XdsType, xdsTypeOf } from "../envoy/resources.js";
+import type { KubeObject } from "../kube-objects.js";
+import type { Query } from "../query.js";
+
+// The only place that names istiod's debug paths. Others there push to every proxy, flush a cache or drop a connection,
+// so a request is built from this list, and a value can only ever be the value of its one parameter.
+
+const MONITORING_PORT = 15014;
+
+const READS = {
+  "istiod-sync": "/debug/syncz?namespace=",
+  "istiod-connections": "/debug/connections",
+  "istiod-config": "/debug/config_dump?include_eds&proxyID=",
+} as const;
+
+function debugQuery<T>(
+  topic: keyof typeof READS,
+  { metadata: { namespace, name } }: KubeObject,
+  value: string,
+  keep: Query<T>["keep"],
+): Query<T> {
+  const what = `${topic} ${namespace}/${name}`;
+  const peer = { namespace, pod: name, port: MONITORING_PORT };
+  return {
+    key: `${what} ${value}`.trim(),
+    what,
+    request: { probe: "http", peer, path: READS[topic] + encodeURIComponent(value) },
+    keep,
+    decode: (kept) => kept as T,
+  };
+}
+
+export interface TypeSync {
+  /** "pending" is sent and not yet answered. istiod forgets a rejection at the next ACK of its type. */
+  state: "synced" | "pending" | "rejected" | "not-sent";
+  /** Envoy's own words. */
+  lastError?: string;
+  /** In Unix milliseconds, by istiod's clock. */
+  sentAt?: number;
+}
+
+/** One connection, which may be a client that poses as the proxy. */
+export interface SyncRow {
+  /** "POD.NAMESPACE". */
+  proxy: string;
+  /** Such as sidecar, router or ztunnel. */
+  role?: string;
+  version?: string;
+  types: Partial<Record<XdsType, TypeSync>>;
+}
+
+interface Exchange {
+  sent?: string;
+  acked?: string;
+  sentTime?: string;
+  lastError?: string;
+}
+
+type RawRow = Record<string, string | undefined> & { resources?: Record<string, Exchange> };
+
+/** How releases without `resources` name each type's nonces. */
+const NONCE_PREFIXES = { cds: "cluster", lds: "listener", rds: "route", eds: "endpoint" };
+
+function typeSync({ sent, acked, sentTime, lastError }: Exchange): TypeSync {
+  return {
+    state: lastError ? "rejected" : !sent ? "not-sent" : sent === acked ? "synced" : "pending",
+    lastError: lastError && redactText(lastError),
+    sentAt: sent && sentTime ? Date.parse(sentTime) : undefined,
+  };
+}
+
+function syncRow(row: RawRow): SyncRow {
+  if (typeof row.proxy !== "string") throw new Error("it is not istiod's list of proxies");
+  const exchanges: [string | undefined, Exchange][] = row.resources
+    ? Object.entries(row.resources).map(([url, exchange]) => [xdsTypeOf(url), exchange])
+    : Object.entries(NONCE_PREFIXES).map(([type, prefix]) => [
+        type,
+        { sent: row[`${prefix}_sent`], acked: row[`${prefix}_acked`] },
+      ]);
+  const types = Object.fromEntries(exchanges.flatMap(([type, exchange]) => (type ? [[type, typeSync(exchange)]] : [])));
+  return { proxy: row.proxy, role: row.proxy_type, version: row.istio_version, types };
+}
+
+/** What one replica last sent on each of its connections, and what came back. An empty `namespace` means all. */
+export function syncRows(replica: KubeObject, namespace: string): Query<SyncRow[]> {
+  return debugQuery("istiod-sync", replica, namespace, (answer) =>
+    (Object.values(parseAdminJson(answer)) as RawRow[]).map(syncRow),
+  );
+}
+
+export interface Connection {
+  /** The proxy's id, a hyphen and a counter. */
+  id: string;
+  ip: string;
+  /** In Unix milliseconds, by istiod's clock. */
+  since: number;
+}
+
+export function connections(replica: KubeObject): Query<Connection[]> {
+  return debugQuery("istiod-connections", replica, "", (answer) => {
+    const { totalClients, clients = [] } = parseAdminJson(answer);
+    if (typeof totalClients !== "number") throw new Error("it is not istiod's list of connections");
+    return (clients as { connectionId: string; address: string; connectedAt: string }[]).map(
+      ({ connectionId, address, connectedAt }): Connection => ({
+        id: connectionId,
+        ip: splitHostPort(address).host,
+        since: Date.parse(connectedAt),
+      }),
+    );
+  });
+}
+
+/** What a replica makes for one of its connections. It is made anew, so it is not what the proxy holds. */
+export function generatedConfig(replica: KubeObject, { id }: Connection): Query<Dump> {
+  return debugQuery("istiod-config", replica, id, (answer, redactor) => readDump(parseAdminJson(answer), redactor));
+}
