@@ -8,10 +8,13 @@ import { UsageError } from "../../support/errors.js";
 import { suggestion } from "../../support/nearest.js";
 import type { Cluster, ClusterFlags } from "../cluster.js";
 import type { Host } from "../host.js";
+import { checkNamespace, parseWorkload } from "../names.js";
 import type { ReportFlags } from "../reporting.js";
-import { type XdsSource, type XdsSourceFlags, xdsSource } from "./source.js";
+import { strayServerFlag, type XdsSource, type XdsSourceFlags, xdsSource } from "./source.js";
 
 export interface GetFlags extends ClusterFlags, ReportFlags, XdsSourceFlags {
+  asProxy?: string;
+  replica?: string;
   secrets?: boolean;
   watch?: boolean;
   /** Milliseconds. */
@@ -57,6 +60,22 @@ function checkFlags(type: XdsType | undefined, names: string[], flags: GetFlags)
     throw new UsageError(`--watch has no ${output} output.`, "Use -o text, json or yaml.");
 }
 
+function checkPosing(flags: GetFlags, wantsSecrets: boolean): void {
+  const stray =
+    flags.xds !== undefined ? "--xds" : flags.bootstrap !== undefined ? "--bootstrap" : strayServerFlag(flags);
+  if (stray)
+    throw new UsageError(
+      `${stray} does not go with --as-proxy, which finds istiod and copies the proxy's node.`,
+      "Leave one of them out.",
+    );
+  if (flags.protocol === "rest") throw new UsageError("istiod does not speak REST.", "Use --protocol sotw or delta.");
+  if (wantsSecrets)
+    throw new UsageError(
+      "istiod gives secrets only to a proxy that proves who it is, which --as-proxy does not.",
+      "meshdx xds status shows the secrets that the proxy waits for.",
+    );
+}
+
 function staticsOf(whole: Bootstrap, redactor: Redactor): ResourceSet {
   const { dynamic_resources: dynamic } = whole;
   // Without dynamic_resources, the bootstrap was given only for its node.
@@ -76,6 +95,13 @@ export async function questionOf(
   const names = typed.includes("*") ? [] : unique(typed);
   checkFlags(type, names, flags);
   const asked = { type, names, secrets: flags.secrets === true };
+  if (flags.asProxy !== undefined) {
+    checkPosing(flags, asked.secrets || type === "sds");
+    const { protocol = "sotw", meshNamespace, replica } = flags;
+    const asProxy = parseWorkload(flags.asProxy, checkNamespace(cluster.namespace));
+    return { question: { ...asked, protocol, ads: true, asProxy, meshNamespace, replica } };
+  }
+  if (flags.replica !== undefined) throw new UsageError("--replica goes with --as-proxy.", "Add it, or leave it out.");
   const source = await xdsSource(flags, host);
   if (!source)
     throw new UsageError(

@@ -50,7 +50,7 @@ async function print(
   host: Host,
 ): Promise<ExitCode> {
   const source = { type, capturedAt, context };
-  if (!answer.ok) return printReport(blockedBy(answer.obstacle), source, leniency, flags, host);
+  if (!answer.ok) return printReport(blockedBy(answer.obstacle, question), source, leniency, flags, host);
   const { subject, set } = answer.value;
   const whole = withStatics(set, question);
   const report = reportOn(whole, question, subject, source, leniency);

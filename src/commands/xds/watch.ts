@@ -5,6 +5,7 @@ import { type Attempt, attempt, MissingEvidence, type Obstacle } from "../../evi
 import type { Evidence } from "../../evidence/evidence.js";
 import { type Gap, gap } from "../../evidence/observation.js";
 import type { Redactor } from "../../evidence/redactor.js";
+import { blockedBy } from "../../inspect/xds/get-examination.js";
 import { type GetQuestion, subscriptionsOf } from "../../inspect/xds/get-question.js";
 import { type Target, targetOf } from "../../inspect/xds/get-target.js";
 import { Holdings } from "../../probes/xds/holdings.js";
@@ -21,8 +22,8 @@ import { WatchPrinter } from "./watch-printer.js";
 const FAILURES_A_LOOKUP = 3;
 const LOOKUP_PAUSE_MS = 2000;
 
-function cannotTell(obstacle: Obstacle): CannotTellError {
-  const { why, help } = toUnknown(obstacle);
+function cannotTell(obstacle: Obstacle, question: GetQuestion): CannotTellError {
+  const { why, help } = toUnknown(blockedBy(obstacle, question).blocked ?? obstacle);
   return new CannotTellError(`${capitalize(why).replace(/\.$/, "")}.`, help);
 }
 
@@ -60,7 +61,7 @@ export async function watch(
   async function follow(cluster: Cluster): Promise<Gap | undefined> {
     const aim = (evidence: Evidence): Attempt<Target> => attempt(() => targetOf(question, source, evidence));
     const { recording, result } = await cluster.record("", question, aim, Date.now());
-    if (!result.ok) throw cannotTell(result.obstacle);
+    if (!result.ok) throw cannotTell(result.obstacle, question);
     [printer.subject, printer.context, needsLookup] = [result.value.subject, recording.context, false];
     const access = { kube: () => cluster.connect(), patienceMs, signal, redactor };
     const failure = await subscribe(result.value.request, holdings, subscriber, access);
@@ -85,6 +86,6 @@ export async function watch(
   }
   printer.outage = failure ?? printer.outage;
   if (failure && holdings.shelves.every(({ version }) => version === undefined))
-    throw cannotTell(new MissingEvidence("xds", failure));
+    throw cannotTell(new MissingEvidence("xds", failure), question);
   return printer.finish();
 }

@@ -15,6 +15,8 @@ import { Unmodelled } from "../../support/errors.js";
 import { listOf } from "../../support/text.js";
 import type { GetQuestion } from "./get-question.js";
 
+const CLOSED_PORT_HELP =
+  "This istiod has its plaintext port closed. Forward its port 15012, and pass --xds with --ca and --token-file.";
 const USUAL_HELP: Partial<Record<Gap["gap"], string>> = {
   unreachable: "Check that the server is up, its address, and whether it needs --tls or --protocol rest.",
   timeout: "Check the address and whether it needs --tls, or try a longer --timeout.",
@@ -41,8 +43,10 @@ function unknown(what: string, why: string, help: string): Run {
 function neverCame([{ type, name, how }, ...others]: [Missing, ...Missing[]]): Run {
   const names = listOf([name, ...others.map((each) => each.name)]);
   const what = `${type} ${name === "" ? "response" : names}`;
-  const things = name === "" ? `the ${type.toUpperCase()} response` : `${XDS[type].noun}${others.length > 0 ? "s" : ""} ${names}`;
-  const why = how === "unanswered" ? "the server did not answer that request at all" : "it may be another server's to send";
+  const things =
+    name === "" ? `the ${type.toUpperCase()} response` : `${XDS[type].noun}${others.length > 0 ? "s" : ""} ${names}`;
+  const why =
+    how === "unanswered" ? "the server did not answer that request at all" : "it may be another server's to send";
   const help = "Check the name, the node and the config source, or wait longer with --timeout.";
   return unknown(what, `${things} never came: ${why}`, help);
 }
@@ -63,13 +67,12 @@ function faultRun({ type, kind, detail }: NonNullable<Served["faults"]>[number])
 }
 
 /** For a server that could not be asked at all. */
-export function blockedBy(obstacle: Obstacle): Examination {
+export function blockedBy(obstacle: Obstacle, { asProxy }: GetQuestion): Examination {
   const nothing = examineConfig({ resources: [], complete: [] }, "xds get");
-  const blocked =
-    obstacle instanceof MissingEvidence && !obstacle.gap.help
-      ? new MissingEvidence(obstacle.what, { ...obstacle.gap, help: USUAL_HELP[obstacle.gap.gap] })
-      : obstacle;
-  return { ...nothing, runs: [], blocked };
+  if (!(obstacle instanceof MissingEvidence) || obstacle.gap.help) return { ...nothing, runs: [], blocked: obstacle };
+  const { what, gap } = obstacle;
+  const help = asProxy ? (gap.peer === "refused" ? CLOSED_PORT_HELP : undefined) : USUAL_HELP[gap.gap];
+  return { ...nothing, runs: [], blocked: new MissingEvidence(what, { ...gap, help }) };
 }
 
 /** The lint's findings, and what only a subscription can show: the resources that did not come. */

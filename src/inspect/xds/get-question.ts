@@ -18,6 +18,8 @@ export interface GetQuestion {
   direct?: { address: string; nodeId: string };
   asProxy?: WorkloadName;
   meshNamespace?: string;
+  /** The name of an istiod pod, or the end of it. */
+  replica?: string;
   /** What --bootstrap holds, redacted. */
   statics?: ResourceSet;
 }
@@ -37,6 +39,7 @@ const questionShape = shape({
   direct: absentOr(shape({ address: text, nodeId: text })),
   asProxy: absentOr(workloadShape),
   meshNamespace: absentOr(text),
+  replica: absentOr(text),
   statics: absentOr(resourceSetShape),
 });
 
