@@ -135,9 +135,35 @@ export interface Targeting {
   targetRefs?: TargetRef[];
 }
 
+export interface PatchMatch {
+  context?: string;
+  proxy?: { proxyVersion?: string; metadata?: JsonObject };
+  cluster?: { name?: string; service?: string; subset?: string; portNumber?: number };
+  listener?: {
+    name?: string;
+    portNumber?: number;
+    listenerFilter?: string;
+    filterChain?: {
+      name?: string;
+      sni?: string;
+      transportProtocol?: string;
+      applicationProtocols?: string;
+      destinationPort?: number;
+      filter?: { name?: string; subFilter?: { name?: string } };
+    };
+  };
+  routeConfiguration?: {
+    name?: string;
+    portNumber?: number;
+    portName?: string;
+    gateway?: string;
+    vhost?: { name?: string; domainName?: string; route?: { name?: string; action?: string } };
+  };
+}
+
 export interface ConfigPatch {
   applyTo?: string;
-  match?: JsonObject;
+  match?: PatchMatch;
   /** `value` is in the one form of Envoy's messages, and redacted as they are, so that it compares with a proxy's config. */
   patch?: { operation?: string; value?: JsonObject };
 }

@@ -1,4 +1,3 @@
-import { isRecord } from "../../support/collections.js";
 import type { JsonObject, MessageName } from "../envoy/messages.js";
 import { normalize } from "../envoy/normalize.js";
 import { redact } from "../envoy/redact.js";
@@ -56,7 +55,8 @@ export function redactEnvoyFilter({ spec }: EnvoyFilter, redactor: Redactor): vo
     const type = Object.hasOwn(PATCHED, applyTo) ? PATCHED[applyTo] : undefined;
     if (patch?.value) patch.value = type && (redact(type, normalize(type, patch.value), redactor) as JsonObject);
     // These are compared with the proxy's node, whose metadata comes from its environment.
-    if (isRecord(match?.proxy)) digestValues(match.proxy.metadata as Record<string, string> | undefined, redactor);
+    if (match?.proxy?.metadata)
+      match.proxy.metadata = redact("envoy.config.core.v3.Node", { metadata: match.proxy.metadata }, redactor).metadata;
   }
 }
 

@@ -11,6 +11,7 @@ import type { Place } from "../envoy/trace/types.js";
 import { named, type ObjectRef, refOf, withField } from "../kube/refs.js";
 import { visible } from "./declared.js";
 import type { Hop } from "./hops.js";
+import { patchBehind } from "./patches/behind.js";
 import { isForProxy } from "./virtual-services.js";
 
 // The Kubernetes object behind a piece of Envoy config.
@@ -105,6 +106,8 @@ export function routeOriginOf(hop: Hop, evidence: Evidence, route = hop.trace.ro
 
 /** The object to edit for a place on a hop's path, with `field` added to the field that istiod's mark leads to. */
 export function objectBehind(hop: Hop, place: Place, evidence: Evidence, field = ""): ObjectRef | undefined {
+  const patch = patchBehind(hop, place, evidence);
+  if (patch) return patch;
   if (place.resource.type === "cds") {
     const rule = destinationRuleBehind(place.resource.body, evidence);
     return rule && withField(rule.ref, `spec${field}`);
