@@ -4,6 +4,7 @@ import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { sum } from "../../support/collections.js";
 import type { Branch } from "./branches.js";
+import { PASSTHROUGH } from "./branches.js";
 import type { Hop } from "./hops.js";
 import { adminOf } from "./proxy.js";
 
@@ -13,10 +14,14 @@ import { adminOf } from "./proxy.js";
 export interface Counted {
   pods: readonly Pod[];
   cluster: string;
+  /** Only these of its hosts. A passthrough cluster holds whatever was dialled. */
+  ips?: readonly string[];
+  port?: number;
 }
 
-export function hostsOf({ pods, cluster }: Counted, evidence: Evidence): HostState[] {
-  return mapTogether(pods, (pod) => evidence.need(hostStates(adminOf(pod))).get(cluster) ?? []).flat();
+export function hostsOf({ pods, cluster, ips, port }: Counted, evidence: Evidence): HostState[] {
+  const hosts = mapTogether(pods, (pod) => evidence.need(hostStates(adminOf(pod))).get(cluster) ?? []).flat();
+  return hosts.filter((host) => (ips?.includes(host.ip) ?? true) && (port ?? host.port) === host.port);
 }
 
 export function totalOf(counted: Counted, stat: string, evidence: Evidence): number {
@@ -32,7 +37,9 @@ export function growthOf(counted: Counted, stat: string, evidence: Evidence): nu
 /** The cluster by which a hop's proxies reach their own application. */
 export function applicationOf({ role, pods, trace }: Hop): Counted | undefined {
   const [leg] = trace.legs;
-  return role === "inbound" && leg ? { pods, cluster: leg.name } : undefined;
+  return role === "inbound" && leg
+    ? { pods, cluster: leg.name, port: leg.name.includes(PASSTHROUGH) ? trace.arrival.port : undefined }
+    : undefined;
 }
 
 export function countedAt({ hop, leg }: Branch): Counted | undefined {

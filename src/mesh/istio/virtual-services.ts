@@ -11,7 +11,7 @@ import { acceptedRe2 } from "../../support/re2.js";
 import { withoutQuery } from "../envoy/trace/matchers.js";
 import type { Request } from "../envoy/trace/types.js";
 import type { Call } from "./call.js";
-import { isOfRevision, namespaceOf, selectsPod, visible } from "./declared.js";
+import { fullHost, isOfRevision, namespaceOf, selectsPod, visible } from "./declared.js";
 import { gatewayName, MESH_GATEWAY } from "./gateways.js";
 import type { Hop } from "./hops.js";
 
@@ -77,4 +77,18 @@ export function meetsMatch(
     !Object.entries(withoutHeaders).some(([name, match]) => textMatches(match, header(name))) &&
     Object.entries(queryParams).every(([name, match]) => textMatches(match, query.get(name) ?? undefined))
   );
+}
+
+/** By its own name, and not by a wildcard. */
+export function namesHost(service: VirtualService, host: string, { install }: Call): boolean {
+  return service.spec.hosts?.some((written) => fullHost(written, service, install) === host) ?? false;
+}
+
+/** The indexes in spec.http of the rules that are for this proxy and that a named call meets. */
+export function rulesMet(service: VirtualService, hop: Hop): number[] {
+  const request = hop.trace.stream.request ?? hop.trace.arrival.request;
+  const applies = (match: HttpMatch): boolean =>
+    isForProxy(match, service, hop) &&
+    (hop.call.origin !== "named" || (request !== undefined && meetsMatch(match, request)));
+  return (service.spec.http ?? []).flatMap(({ match = [{}] }, index) => (match.some(applies) ? [index] : []));
 }

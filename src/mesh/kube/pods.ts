@@ -89,3 +89,9 @@ export function applicationPorts(pod: Pod): { name?: string; containerPort: numb
     spec: { ...pod.spec, containers: pod.spec.containers.filter(({ name }) => !/^(linkerd|istio)-proxy$/.test(name)) },
   });
 }
+
+/** A containerPort is only documentation, so an undeclared one is a reason to look and no proof. */
+export function isUndeclared({ pod, port }: { pod: Pod; port: number }): boolean {
+  const ports = applicationPorts(pod);
+  return ports.length > 0 && !ports.some(({ containerPort }) => containerPort === port);
+}

@@ -1,3 +1,4 @@
+import { optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Labels, Pod, Service, ServicePort } from "../../evidence/kube-objects.js";
 import { list, SERVICES } from "../../evidence/kube-queries.js";
@@ -5,7 +6,7 @@ import type { ServiceTarget } from "../../evidence/question.js";
 import { UsageError } from "../../support/errors.js";
 import { splitHostPort } from "../../support/ip.js";
 import { listOf } from "../../support/text.js";
-import { livePods } from "./pods.js";
+import { livePods, portNumbers } from "./pods.js";
 import { named } from "./refs.js";
 import { selects } from "./selectors.js";
 
@@ -86,5 +87,16 @@ export function chosenPorts(service: Service | undefined, wanted: ServiceTarget[
   throw new UsageError(
     `Service ${service.metadata.name} has no TCP port${wanted ? ` named ${wanted}` : "s"}.`,
     known.length > 0 ? `It has ${listOf(known)}.` : `Name one by its number, as in svc/${service.metadata.name}:80.`,
+  );
+}
+
+/** The Service's port that forwards to this container port. */
+export function servicePortFor(service: Service, containerPort: number, evidence: Evidence): ServicePort | undefined {
+  return tcpServicePorts(service).find(
+    ({ port, targetPort = port }) =>
+      targetPort === containerPort ||
+      optional(() => selectedPods(service, evidence))?.some((pod) =>
+        portNumbers(pod, targetPort).includes(containerPort),
+      ),
   );
 }

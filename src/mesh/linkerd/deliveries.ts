@@ -4,11 +4,12 @@ import type { Pod } from "../../evidence/kube-objects.js";
 import { type DeliveryFailure, deliveryFailures } from "../../evidence/linkerd/proxy-log.js";
 import type { LabelFilter } from "../../evidence/metrics.js";
 import { sum, unique } from "../../support/collections.js";
+import { isUndeclared } from "../kube/pods.js";
 import { sawOneOf } from "../statuses.js";
 import type { Call } from "./call.js";
 import { both, inbound, outbound } from "./counters.js";
 import { type Counter, growth, readProxies, total } from "./held.js";
-import { isUndeclared, logsFailures } from "./proxy.js";
+import { logsFailures } from "./proxy.js";
 import { CONNECT_FAILURES } from "./statuses.js";
 
 /** Where a proxy hands calls on: a server's to a port of its own application, or a caller's to an address with no proxy. */

@@ -2,7 +2,6 @@ import type { Labels, Pod } from "../../evidence/kube-objects.js";
 import { PORTS } from "../../evidence/linkerd/apis.js";
 import type { PodPort } from "../../evidence/query.js";
 import { cidrContains, splitHostPort } from "../../support/ip.js";
-import { applicationPorts } from "../kube/pods.js";
 
 export const PROXY_CONTAINER = "linkerd-proxy";
 export const CONTROL_PLANE_LABEL = "linkerd.io/control-plane-ns";
@@ -75,10 +74,4 @@ export function proxiesOutbound(pod: Pod, port: number, ip: string | undefined):
 
 export function proxiesInbound(pod: Pod, port: number): boolean {
   return isMeshed(pod) && !portListHas(pod.metadata.annotations[SKIP_INBOUND_PORTS], port);
-}
-
-/** A containerPort is only documentation, so an undeclared one is a reason to look and no proof. */
-export function isUndeclared({ pod, port }: { pod: Pod; port: number }): boolean {
-  const ports = applicationPorts(pod);
-  return ports.length > 0 && !ports.some(({ containerPort }) => containerPort === port);
 }

@@ -1,10 +1,9 @@
 import type { Evidence } from "../../evidence/evidence.js";
-import { applicationPorts } from "../../mesh/kube/pods.js";
+import { applicationPorts, isUndeclared } from "../../mesh/kube/pods.js";
 import { refOf } from "../../mesh/kube/refs.js";
 import { findService, portField, servicePort } from "../../mesh/kube/services.js";
 import { topOwner } from "../../mesh/kube/workloads.js";
 import type { Hop, Leg } from "../../mesh/linkerd/legs.js";
-import { isUndeclared } from "../../mesh/linkerd/proxy.js";
 import { listOf } from "../../support/text.js";
 import type { Draft, EvidenceLine } from "../rule.js";
 import { fromKubernetes } from "../wording.js";

@@ -1,8 +1,8 @@
 import { mapTogether } from "../../../evidence/attempt.js";
-import { somePods } from "../../../mesh/kube/pods.js";
+import { isUndeclared, somePods } from "../../../mesh/kube/pods.js";
 import { presentFailures } from "../../../mesh/linkerd/deliveries.js";
 import { type Hop, hopsOf, podsOf } from "../../../mesh/linkerd/legs.js";
-import { isUndeclared, proxiesInbound } from "../../../mesh/linkerd/proxy.js";
+import { proxiesInbound } from "../../../mesh/linkerd/proxy.js";
 import { defineRule } from "../../rule.js";
 import { fromProxies } from "../../wording.js";
 import { legs } from "../subjects.js";

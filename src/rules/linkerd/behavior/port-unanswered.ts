@@ -1,9 +1,10 @@
+import { isUndeclared } from "../../../mesh/kube/pods.js";
 import { outbound } from "../../../mesh/linkerd/counters.js";
 import { type HandOver, hasAnswered, presentFailures } from "../../../mesh/linkerd/deliveries.js";
 import { gatesOf, isConnectionOnly } from "../../../mesh/linkerd/gates.js";
 import { total } from "../../../mesh/linkerd/held.js";
 import { dialledAddresses, type Hop, hopsOf, type Leg } from "../../../mesh/linkerd/legs.js";
-import { isUndeclared, proxiesInbound } from "../../../mesh/linkerd/proxy.js";
+import { proxiesInbound } from "../../../mesh/linkerd/proxy.js";
 import { Unmodelled } from "../../../support/errors.js";
 import { plural } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";

@@ -1,7 +1,6 @@
 import { optional } from "../../../evidence/attempt.js";
-import { portNumbers } from "../../../mesh/kube/pods.js";
 import { refOf } from "../../../mesh/kube/refs.js";
-import { selectedPods, tcpServicePorts } from "../../../mesh/kube/services.js";
+import { servicePortFor, tcpServicePorts } from "../../../mesh/kube/services.js";
 import { UNDEFINED_PORT_ROUTE } from "../../../mesh/linkerd/outbound.js";
 import { firstServed, servedOutbound } from "../../../mesh/linkerd/served.js";
 import { listOf } from "../../../support/text.js";
@@ -24,13 +23,7 @@ export const portUndeclared = defineRule({
   subjects: only(serviceRoutings, ({ refusal }) => refusal === "undeclared-port"),
   check({ call, service }, evidence) {
     const ports = tcpServicePorts(service);
-    const byTarget = ports.find(
-      ({ port, targetPort = port }) =>
-        targetPort === call.port ||
-        optional(() => selectedPods(service, evidence))?.some((pod) =>
-          portNumbers(pod, targetPort).includes(call.port),
-        ),
-    );
+    const byTarget = servicePortFor(service, call.port, evidence);
     const served = call.caller.proxied
       ? optional(() => firstServed(call.install, (replica) => servedOutbound(call, replica, evidence), evidence))
       : undefined;

@@ -1,0 +1,61 @@
+import type { Route } from "../../../evidence/envoy/messages.js";
+import { proxyName } from "../../../mesh/istio/hops.js";
+import { objectBehind, routeOriginOf } from "../../../mesh/istio/origin.js";
+import { shortName, withField } from "../../../mesh/kube/refs.js";
+import { listOf } from "../../../support/text.js";
+import { defineRule, only } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
+import { hopsEnding } from "../subjects.js";
+import { answers, ownerOf, refuseDoubtful, seenFrom, theCall } from "../wording.js";
+
+function describe({ match = {} }: Route): string {
+  const path =
+    match.prefix !== undefined
+      ? `${match.prefix}*`
+      : (match.path ?? match.path_separated_prefix ?? match.safe_regex?.regex ?? "a template");
+  const conditions = [...(match.headers ?? []), ...(match.query_parameters ?? [])].map(({ name = "" }) =>
+    name.replace(/^:/, ""),
+  );
+  return conditions.length > 0 ? `${path} (on ${conditions.join(", ")})` : path;
+}
+
+export const noRoute = defineRule({
+  id: "istio/no-route",
+  axis: "behavior",
+  stage: "route",
+  stream: "rds",
+  views: ["held"],
+  page: {
+    title: "No route of the host's VirtualService matches the request",
+    cause:
+      "A VirtualService replaces a Service's default route, so a request that none of its rules match gets 404 NR. Paths are case-sensitive, and a regex has to match the whole path.",
+    fix: "Add a rule for the request, or a last rule with no match.",
+  },
+  subjects: only(hopsEnding("no-route", "no-host"), ({ role }) => role !== "gateway"),
+  check(hop, evidence) {
+    const { call, trace, ending } = hop;
+    const seenAs = seenFrom(hop, ending);
+    refuseDoubtful(hop, seenAs);
+    const routes = trace.host?.value.routes ?? [];
+    const origin = routes.map((route) => routeOriginOf(hop, evidence, route)?.ref).find(Boolean);
+    return [
+      {
+        culprit: origin
+          ? withField(origin, origin.field?.replace(/\[\d+\]$/, "") ?? "")
+          : ((ending.place && objectBehind(hop, ending.place, evidence)) ?? ownerOf(hop, evidence)),
+        effect: "fails",
+        seenAs,
+        message: `No route${origin ? ` of ${shortName(origin)}` : ""} matches ${theCall(call)}, so ${proxyName(hop)} ${answers(call, ending)}.`,
+        evidence: [
+          fromProxies(
+            hop.pods,
+            routes.length > 0
+              ? `the routes of ${trace.host?.value.name} match ${listOf(routes.map(describe), 6)}`
+              : ending.detail,
+          ),
+        ],
+        help: "Add a rule that matches it, or a last one with no match.",
+      },
+    ];
+  },
+});

@@ -1,0 +1,48 @@
+import { destinationRulesFor, lookupPath, rulesInForce, subsetOf } from "../../../mesh/istio/destination-rules.js";
+import { holdsHost } from "../../../mesh/istio/hosts.js";
+import { hiddenSubset } from "../../../mesh/istio/unused-rules.js";
+import { fullName, refOf, withField } from "../../../mesh/kube/refs.js";
+import { suggestion } from "../../../support/nearest.js";
+import { listOf } from "../../../support/text.js";
+import { defineRule, only } from "../../rule.js";
+import { fromKubernetes } from "../../wording.js";
+import { danglingBranches, referrerOf } from "../routing-subjects.js";
+import { deadBranch } from "../wording.js";
+
+export const subsetUndefined = defineRule({
+  id: "istio/subset-undefined",
+  axis: "behavior",
+  stage: "route",
+  stream: "rds",
+  views: ["declared"],
+  explains: ["istio/cluster-missing"],
+  page: {
+    title: "A route names a subset that no DestinationRule defines",
+    cause:
+      "The validator sees one object at a time, so it admits the route, and Envoy accepts it. Calls on it get 503 NC.",
+    fix: "Correct the subset's name, or add the subset to the host's DestinationRule. Add a subset before routing to it, and remove it after.",
+  },
+  subjects: only(danglingBranches, ({ hop, name }) => name.subset !== undefined && holdsHost(hop, name)),
+  check(branch, evidence) {
+    const { hop, name, call } = branch;
+    const referrer = referrerOf(branch, evidence);
+    if (!referrer || subsetOf(branch, evidence) || hiddenSubset(name, hop, evidence)) return [];
+    const rules = rulesInForce(name.host, hop.pod, call, evidence);
+    const defined = rules.flatMap(({ spec }) => spec.subsets ?? []).map((subset) => subset.name);
+    const seen = rules[0]
+      ? `${fullName(refOf(rules[0]))} defines ${listOf(defined, 6) || "no subset"}`
+      : `no DestinationRule in ${listOf(lookupPath(name.host, hop.pod, call, evidence))} is for ${name.host}`;
+    const unread = destinationRulesFor(call, evidence).isWhole
+      ? ""
+      : " If it is defined in a namespace that you cannot read, that rule does not reach this proxy.";
+    return [
+      {
+        culprit: withField(referrer.ref, `${referrer.ref.field}.subset`),
+        alternatives: rules.map((rule) => refOf(rule, "spec.subsets")),
+        ...deadBranch(branch, `No DestinationRule defines subset ${name.subset} of ${referrer.destination.host}`),
+        evidence: [fromKubernetes(seen)],
+        help: `${suggestion(name.subset ?? "", defined)}Correct the name, or define the subset.${unread}`,
+      },
+    ];
+  },
+});
