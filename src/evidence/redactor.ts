@@ -1,4 +1,5 @@
 import { createHmac, randomBytes } from "node:crypto";
+import { holdsJwt } from "../support/jwt.js";
 import { regexSpans } from "../support/rust-regex.js";
 
 export type NameValue = readonly [name: string, value: string];
@@ -14,6 +15,8 @@ export function isCredentialName(name: string): boolean {
 export class Redactor {
   readonly #key = randomBytes(32);
   readonly #sent: NameValue[] = [];
+  /** One moment for every test of time that runs before redaction, so that they all agree. */
+  readonly startedAt = Date.now();
 
   digest(value: string): string {
     return `redacted-${createHmac("sha256", this.#key).update(value).digest("hex").slice(0, 12)}`;
@@ -22,7 +25,12 @@ export class Redactor {
   /** The headers or query parameters of the user's own request. */
   sent(pairs: readonly NameValue[]): NameValue[] {
     this.#sent.push(...pairs);
-    return pairs.map(([name, value]) => [name, isCredentialName(name) ? this.digest(value) : value]);
+    return pairs.map(([name, value]) => [name, this.stored(name, value)]);
+  }
+
+  /** One such value as a recording holds it. A JWT is a credential under any name. */
+  stored(name: string, value: string): string {
+    return isCredentialName(name) || holdsJwt(value) ? this.digest(value) : value;
   }
 
   /** What the user's request sends under this name, for a test that must run before it is redacted. Never to be stored. */

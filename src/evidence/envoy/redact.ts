@@ -1,9 +1,10 @@
 import { isRecord } from "../../support/collections.js";
 import { isCredentialName, type Redactor } from "../redactor.js";
 import { type Field, hasSpecialForm, type MessageType, messageType } from "./api.js";
-import { contentOf, type Json, type JsonObject, type MessageName, type Node } from "./messages.js";
+import { CONNECTION_MANAGER, contentOf, type Json, type JsonObject, type MessageName, type Node } from "./messages.js";
 import { matchRedactors } from "./redact-matches.js";
 import { put } from "./scalars.js";
+import { noteTokens } from "./tokens.js";
 import { byType, type Visit, walk } from "./walk.js";
 
 // What the API marks as sensitive becomes "[redacted]", as in Envoy's own dump, so that the two compare equal. What it
@@ -89,6 +90,7 @@ function visitor(redactor: Redactor): Visit {
   const whole: Hide = (text) => (text === REDACTED || text === "" ? text : redactor.digest(text));
   const special = byType({
     ...matchRedactors(redactor),
+    [CONNECTION_MANAGER]: (manager) => noteTokens(manager, redactor),
     "envoy.config.core.v3.DataSource": (source, path) => {
       const isPublic = PUBLIC_SOURCE.test(String(path.at(-1)));
       // People do paste a key and its certificate together.

@@ -1,7 +1,10 @@
+import { optional } from "../../../evidence/attempt.js";
 import type { JsonObject, Messages } from "../../../evidence/envoy/messages.js";
+import { JWT_AUTHN, WITHHELD } from "../../../evidence/envoy/tokens.js";
 import { Unmodelled } from "../../../support/errors.js";
+import { authenticate } from "./jwt.js";
 import { allHold, unknownStep } from "./logic.js";
-import { fractionOf, headerMatches, headerValue } from "./matchers.js";
+import { fractionOf, headerMatches, headerValue, metadataMatches } from "./matchers.js";
 import { decide, type Rbac } from "./rbac.js";
 import { type Ending, type FilterUse, type Place, type Stream, within } from "./types.js";
 
@@ -32,7 +35,20 @@ export function enforcedRules({ config, override }: FilterUse): Place<Rbac> | un
   return place.value.rules && within(place, place.value.rules, "rules");
 }
 
+/** Shadow rules decide nothing, and leave the name of the policy that matched for later filters. */
+function noteShadowMatch({ config, override, isHttp }: FilterUse, stream: Stream): void {
+  const { shadow_rules: rules, shadow_rules_stat_prefix: prefix = "" }: Messages[typeof HTTP_RBAC] = config.value;
+  if (!rules || override) return;
+  const { policy } = optional(() => decide(rules, stream)) ?? { policy: WITHHELD };
+  const filter = `envoy.filters.${isHttp ? "http" : "network"}.rbac`;
+  stream.metadata[filter] = {
+    ...stream.metadata[filter],
+    ...(policy && { [`${prefix}shadow_effective_policy_id`]: policy }),
+  };
+}
+
 function authorize(use: FilterUse, stream: Stream): Ending | undefined {
+  noteShadowMatch(use, stream);
   const rules = enforcedRules(use);
   const decision = rules && decide(rules.value, stream);
   if (!rules || !decision || decision.allowed) return undefined;
@@ -69,9 +85,18 @@ function injectFault(use: FilterUse, stream: Stream): Ending | undefined {
   };
 }
 
+/** Istio calls an external authorizer only where the shadow rules of the RBAC filter before it have matched. */
+function isSwitchedOff({ type, config }: FilterUse, stream: Stream): boolean {
+  const { filter_enabled_metadata: condition }: Messages["envoy.extensions.filters.http.ext_authz.v3.ExtAuthz"] =
+    config.value;
+  return type.endsWith(".ExtAuthz") && condition !== undefined && !metadataMatches(condition, stream);
+}
+
 function effectOf(use: FilterUse, stream: Stream): Ending | undefined {
   const { type, name } = use;
   if (type === HTTP_RBAC || type === NETWORK_RBAC) return authorize(use, stream);
+  if (type === JWT_AUTHN) return authenticate(use, stream);
+  if (isSwitchedOff(use, stream)) return undefined;
   if (type === FAULT) return injectFault(use, stream);
   if (BYSTANDERS.test(type) || LOAD_LIMITS.test(type)) return undefined;
   const isPreflight = stream.request?.method === "OPTIONS" && headerValue("origin", stream) !== undefined;

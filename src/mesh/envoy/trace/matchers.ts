@@ -1,5 +1,6 @@
 import type { HeaderMatcher, Json, Messages } from "../../../evidence/envoy/messages.js";
 import { stringMatches, valueMatcherOf } from "../../../evidence/envoy/string-match.js";
+import { WITHHELD } from "../../../evidence/envoy/tokens.js";
 import { isCredentialName } from "../../../evidence/redactor.js";
 import { isRecord } from "../../../support/collections.js";
 import { cidrContains } from "../../../support/ip.js";
@@ -96,16 +97,21 @@ export function valueMatches(
   return range ? (range.start ?? 0) <= value && value < (range.end ?? 0) : value === exact;
 }
 
+export function metadataAt(keys: readonly string[], metadata: Stream["metadata"]): Json | undefined {
+  return keys.reduce<Json | undefined>((parent, key) => {
+    const value = isRecord(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
+    if (value === WITHHELD) throw unknownStep(`metadata ${key}`, `a match reads ${key}, whose value is not known`);
+    return value;
+  }, metadata);
+}
+
 export function metadataMatches(
   { filter = "", path = [], value = {}, invert = false }: Messages["envoy.type.matcher.v3.MetadataMatcher"],
   { metadata, doubts }: Pick<Stream, "metadata" | "doubts">,
 ): boolean {
   // A filter that is not modelled may have written it.
   if (doubts[0] && !Object.hasOwn(metadata, filter)) throw doubts[0];
-  const found = [{ key: filter }, ...path].reduce<Json | undefined>(
-    (parent, { key = "" }) => (isRecord(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined),
-    metadata,
-  );
+  const found = metadataAt([filter, ...path.map(({ key = "" }) => key)], metadata);
   return valueMatches(value, found) !== invert;
 }
 
