@@ -1,9 +1,10 @@
 import type { CallProtocol, CallTarget, Status } from "../evidence/question.js";
-import type { NameValue, Redactor } from "../evidence/redactor.js";
+import { isCredentialName, type NameValue, type Redactor } from "../evidence/redactor.js";
 import { UsageError } from "../support/errors.js";
 import { GRPC_CODES, parseGrpcCode } from "../support/grpc-codes.js";
 import { canonicalIp, splitHostPort } from "../support/ip.js";
 import { suggestion } from "../support/nearest.js";
+import { pairsIn } from "../support/text.js";
 
 // A call as the user types it. No message here quotes a header's value, a query or a password.
 
@@ -36,6 +37,28 @@ export function parseMethod(text: string): string {
   if (!TOKEN.test(text))
     throw new UsageError("The -X value is not an HTTP method.", "Write one word, such as GET or POST.");
   return text.toUpperCase();
+}
+
+/** As curl sends it: dot segments are resolved, and escapes are left as they were typed. */
+function spellingOf(rest: string, redactor: Redactor): string | undefined {
+  const { pathname, search } = new URL(
+    `http://host${rest.replace(/[%\\']/g, (sign) => `%${sign.charCodeAt(0).toString(16)}`)}`,
+  );
+  const typed = (text: string): string => text.replace(/%(25|5c|27)/g, decodeURIComponent);
+  const query = typed(search).replace(/(?<=[?&])([^=&]*)=?([^&]*)/g, (pair, name: string, value: string) => {
+    const isSecret = isCredentialName([...new URLSearchParams(name).keys()].join());
+    return isSecret ? `${name}=${redactor.sentPart("query", name, value)}` : pair;
+  });
+  return search === "" && !/[%\\]/.test(rest) ? undefined : typed(pathname) + query;
+}
+
+function cookiesIn(headers: readonly NameValue[], redactor: Redactor): NameValue[] | undefined {
+  const cookies = headers.flatMap(([name, line]) => (name === "cookie" ? pairsIn(line, /; */) : []));
+  // A token that was pasted without its name would otherwise be stored as one.
+  const named = cookies.filter(([, value]) => /[^=]/.test(value));
+  return cookies.length === 0
+    ? undefined
+    : named.map(([name, value]) => [name, redactor.sentPart("cookie", name, value.replace(/^"(.*)"$/, "$1"))]);
 }
 
 export function parseCall(
@@ -89,6 +112,8 @@ export function parseCall(
     path: pathname,
     query: redactor.sent([...searchParams]),
     headers: redactor.sent(headers),
+    spelling: spellingOf(rest, redactor),
+    cookies: cookiesIn(headers, redactor),
   };
 }
 

@@ -42,6 +42,8 @@ const questionShape = shape({
       path: text,
       query: pairs,
       headers: pairs,
+      spelling: absentOr(text),
+      cookies: absentOr(pairs),
     }),
     shape({ type: oneOf("service"), namespace: text, name: text, port: absentOr(either(count, text)) }),
     shape({ type: oneOf("workload"), ...workloadFields }),

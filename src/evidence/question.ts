@@ -23,6 +23,9 @@ export interface CallTarget {
   path: string;
   query: NameValue[];
   headers: NameValue[];
+  /** The path and query as they go on the wire, which is how Envoy matches them. Absent when plain. */
+  spelling?: string;
+  cookies?: NameValue[];
 }
 
 export interface ServiceTarget {

@@ -33,6 +33,12 @@ export class Redactor {
     return isCredentialName(name) || holdsJwt(value) ? this.digest(value) : value;
   }
 
+  /** One cookie, or one undecoded query value, of the user's own request. */
+  sentPart(kind: "cookie" | "query", name: string, value: string): string {
+    this.#sent.push([`${kind} ${name}`, value]);
+    return this.digest(value);
+  }
+
   /** What the user's request sends under this name, for a test that must run before it is redacted. Never to be stored. */
   sentValues(name: string): string[] {
     return this.#sent.flatMap(([sentName, value]) => (sentName.toLowerCase() === name.toLowerCase() ? [value] : []));

@@ -28,3 +28,11 @@ export function printable(text: string): string {
 export function shellCommand(...words: readonly string[]): string {
   return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
 }
+
+/** The NAME=VALUE items of a query or a cookie header, as they are written. */
+export function pairsIn(text: string, separator: string | RegExp): [name: string, value: string][] {
+  return text.split(separator).flatMap((pair): [string, string][] => {
+    const [, name = "", value = ""] = /^([^=]*)=?(.*)$/s.exec(pair) ?? [];
+    return pair === "" ? [] : [[name, value]];
+  });
+}

@@ -34,6 +34,7 @@ export function configDump(peer: Peer): Query<Dump> {
 export interface HostState {
   ip: string;
   port?: number;
+  priority?: number;
   /** What keeps it from being used, in the admin port's words, such as failed_outlier_check. Empty when healthy. */
   flags: string[];
   /** Counters and gauges since the host was added, such as rq_error and cx_connect_fail. An absent one is zero. */
@@ -49,9 +50,10 @@ export function hostStates(peer: Peer): Query<Map<string, HostState[]>> {
     return cluster_statuses.map(({ name = "", host_statuses = [] }) => [
       name,
       host_statuses.map(
-        ({ address, stats = [], health_status: { eds_health_status: eds, ...flags } = {} }): HostState => ({
+        ({ address, priority, stats = [], health_status: { eds_health_status: eds, ...flags } = {} }): HostState => ({
           ip: address?.socket_address?.address ?? address?.pipe?.path ?? "",
           port: address?.socket_address?.port_value,
+          priority,
           flags: [...Object.keys(flags), ...(eds && eds !== "HEALTHY" ? [`eds_${eds.toLowerCase()}`] : [])],
           stats: Object.fromEntries(stats.flatMap(({ name, value }) => (name && value ? [[name, Number(value)]] : []))),
         }),

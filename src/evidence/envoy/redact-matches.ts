@@ -36,8 +36,10 @@ export function matchRedactors(redactor: Redactor): Visitors {
     const passes = redactor.sentValues(name).find((value) => optional(() => stringMatches(matcher, value)));
     return { exact: redactor.digest(passes ?? matcher.exact ?? JSON.stringify(matcher)) };
   };
-  const named = (matcher: { name?: string; string_match?: StringMatcher }, isSecret: boolean): void => {
-    if (isSecret && matcher.string_match) matcher.string_match = hidden(matcher.name ?? "", matcher.string_match);
+  const named = (matcher: { name?: string; string_match?: StringMatcher }, kind: "cookie" | "query"): void => {
+    const isSecret = kind === "cookie" || isCredentialName(matcher.name ?? "");
+    if (isSecret && matcher.string_match)
+      matcher.string_match = hidden(`${kind} ${matcher.name}`, matcher.string_match);
   };
   const predicate = (single: Pick<Messages[typeof SINGLE_PREDICATE], "input" | "value_match">): void => {
     const name = inputName(single.input);
@@ -66,8 +68,8 @@ export function matchRedactors(redactor: Redactor): Visitors {
       for (const test of VALUE_TESTS) delete header[test];
       header.string_match = hidden(header.name ?? "", matcher);
     },
-    "envoy.config.route.v3.QueryParameterMatcher": (matcher) => named(matcher, isCredentialName(matcher.name ?? "")),
-    "envoy.config.route.v3.CookieMatcher": (matcher) => named(matcher, true),
+    "envoy.config.route.v3.QueryParameterMatcher": (matcher) => named(matcher, "query"),
+    "envoy.config.route.v3.CookieMatcher": (matcher) => named(matcher, "cookie"),
     [SINGLE_PREDICATE]: predicate,
     "envoy.config.common.matcher.v3.Matcher.MatcherList.Predicate.SinglePredicate": predicate,
     [MATCHER_TREE]: tree,

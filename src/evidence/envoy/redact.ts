@@ -110,7 +110,9 @@ function visitor(redactor: Redactor): Visit {
         );
     },
     // A plugin's own settings, in a form that only the plugin knows.
-    "google.protobuf.Any": (any: JsonObject) => {
+    "google.protobuf.Any": (any: JsonObject, path) => {
+      // There a bare string is the name of a filter chain.
+      if (path[0] === "filter_chain_matcher") return;
       const { type } = contentOf(any);
       if (any.value !== undefined && (hasSpecialForm(type) || !messageType(type)))
         any.value = everyString(any.value, whole);

@@ -7,13 +7,15 @@ import type { Arrival, Ending, Request } from "./trace/types.js";
 
 const USUAL_PORTS: Record<string, number> = { http: 80, h2c: 80, grpc: 80, https: 443 };
 
-function requestOf({ scheme, host, port, method, path, query, headers, protocol }: CallTarget): Request {
+function requestOf(target: CallTarget): Request {
+  const { scheme, host, port, method, path, query, headers, protocol, spelling, cookies } = target;
   const dialled = port === USUAL_PORTS[scheme] ? hostPort(host, port).replace(/:\d+$/, "") : hostPort(host, port);
   const search = query.map((pair) => pair.map(encodeURIComponent).join("=")).join("&");
   return {
     method,
     authority: headers.find(([name]) => name === "host")?.[1] ?? dialled,
-    path: search ? `${path}?${search}` : path,
+    path: spelling ?? (search ? `${path}?${search}` : path),
+    cookies,
     headers: headers.filter(([name]) => name !== "host"),
     http2: protocol === "grpc" || scheme === "h2c",
   };
@@ -39,7 +41,11 @@ const GRPC_OF_HTTP: Record<number, GrpcCode> = {
 };
 
 /** The values of --status that an answer of Envoy's can be seen as. Without a status it closes the connection. */
-export function seenAs({ status, flag }: Pick<Ending, "status" | "flag">, grpcStatus?: number): string[] {
+export function seenAs(
+  ending: Pick<Ending, "status" | "flag" | "grpcStatus">,
+  grpcStatus = ending.grpcStatus,
+): string[] {
+  const { status, flag } = ending;
   const outcomes =
     status === undefined
       ? ["reset", "Unavailable"]

@@ -1,28 +1,24 @@
-import type { FilterChain, Messages } from "../../../evidence/envoy/messages.js";
+import { contentOf, type FilterChain, type Messages } from "../../../evidence/envoy/messages.js";
 import type { Resource } from "../../../evidence/envoy/resources.js";
+import { unique } from "../../../support/collections.js";
 import type { Inspection } from "./listener.js";
 import { refuseUnknownFields, unknownStep } from "./logic.js";
-import { type Cidr, inCidr } from "./matchers.js";
+import { type Cidr, inCidr, isLocalCaller } from "./matchers.js";
+import { actionOf } from "./tree.js";
 import type { Arrival, Place } from "./types.js";
 
 type Match = Messages["envoy.config.listener.v3.FilterChainMatch"];
 
 /** How closely one criterion of a chain fits: higher is closer, UNSET fits anything, and MISS nothing. */
 type Fit = (match: Match) => number;
-const [MISS, UNSET] = [-1, 0];
+const [MISS, UNSET, EVERY_ADDRESS] = [-1, 0, 0.5];
 
 const best = <T>(values: readonly T[] | undefined, fit: (value: T) => number): number =>
   values?.length ? Math.max(...values.map(fit)) : UNSET;
 
 function criteria({ ip, port, sourceIp }: Arrival, { transport, sni, protocols }: Inspection): Fit[] {
-  // A chain without ranges is filed under 0.0.0.0/0, so that range is no closer than none.
   const inRanges = (ranges: Cidr[] | undefined, address: string | undefined, end: "source" | "destination"): number =>
-    best(ranges, (range) => (inCidr(range, address, end) ? (range.prefix_len ?? 0) : MISS));
-  const isLocal = (): boolean => {
-    if (sourceIp === undefined)
-      throw unknownStep("source-ip", "a filter chain is chosen by whether the caller is local, which is not known");
-    return sourceIp === ip || sourceIp === "::1" || sourceIp.startsWith("127.");
-  };
+    best(ranges, (range) => (inCidr(range, address, end) ? range.prefix_len || EVERY_ADDRESS : MISS));
   return [
     ({ destination_port: wanted }) => (wanted === undefined ? UNSET : wanted === port ? 1 : MISS),
     (match) => inRanges(match.prefix_ranges, ip, "destination"),
@@ -43,7 +39,7 @@ function criteria({ ip, port, sourceIp }: Arrival, { transport, sni, protocols }
       ),
     (match) => inRanges(match.direct_source_prefix_ranges, sourceIp, "source"),
     ({ source_type: wanted }) =>
-      wanted === undefined ? UNSET : (wanted === "SAME_IP_OR_LOOPBACK") === isLocal() ? 1 : MISS,
+      wanted === undefined ? UNSET : (wanted === "SAME_IP_OR_LOOPBACK") === isLocalCaller({ ip, sourceIp }) ? 1 : MISS,
     (match) => inRanges(match.source_prefix_ranges, sourceIp, "source"),
     ({ source_ports }) => {
       if (source_ports)
@@ -54,23 +50,49 @@ function criteria({ ip, port, sourceIp }: Arrival, { transport, sni, protocols }
 }
 
 /** Each criterion keeps only the chains that fit it most closely, and a dead end is never backed out of. */
+function narrowed<C extends Place<FilterChain>>(chains: C[], [fit, ...rest]: Fit[]): (C | undefined)[] {
+  if (!fit || chains.length === 0) return [chains[0]];
+  const fits = chains.map(({ value }) => fit(value.filter_chain_match ?? {}));
+  const closest = fits.reduce((a, b) => Math.max(a, b), UNSET);
+  // Envoy files "no range" and 0.0.0.0/0 apart, and then follows whichever its hash table gives last.
+  const ties = closest === EVERY_ADDRESS && fits.includes(UNSET) ? [closest, UNSET] : [closest];
+  return ties.flatMap((tie) =>
+    narrowed(
+      chains.filter((_, index) => fits[index] === tie),
+      rest,
+    ),
+  );
+}
+
 export function chooseChain(
   listener: Resource<"lds">,
   arrival: Arrival,
   seen: Inspection,
 ): Place<FilterChain> | undefined {
-  const { filter_chains = [], default_filter_chain: fallback, filter_chain_matcher } = listener.body;
-  if (filter_chain_matcher)
-    throw unknownStep(
-      "matcher filter_chain_matcher",
-      `listener ${listener.name} chooses its chain with a matcher tree`,
-    );
-  let chains = filter_chains.map((value, index) => ({ value, resource: listener, path: ["filter_chains", index] }));
-  for (const { value } of chains) refuseUnknownFields(value.filter_chain_match ?? {}, "filter chain match");
-  for (const fit of criteria(arrival, seen)) {
-    const fits = chains.map(({ value }) => fit(value.filter_chain_match ?? {}));
-    const closest = fits.reduce((a, b) => Math.max(a, b), UNSET);
-    chains = chains.filter((_, index) => fits[index] === closest);
+  const { filter_chains = [], default_filter_chain, filter_chain_matcher: tree, fcds_config } = listener.body;
+  const fallback = default_filter_chain && {
+    value: default_filter_chain,
+    resource: listener,
+    path: ["default_filter_chain"],
+  };
+  if (fcds_config) throw unknownStep("fcds", `listener ${listener.name} gets its filter chains on demand`);
+  const chains = filter_chains.map((value, index) => ({ value, resource: listener, path: ["filter_chains", index] }));
+  if (tree) {
+    const { ip, port, sourceIp } = arrival;
+    const subject = { ip, port, sourceIp, sni: seen.sni, metadata: {}, doubts: [], seen };
+    const action = actionOf({ value: tree, resource: listener, path: ["filter_chain_matcher"] }, subject)?.value;
+    const { type, message } = contentOf(action?.typed_config);
+    if (action && type !== "google.protobuf.StringValue")
+      throw unknownStep("matcher filter_chain_matcher", `listener ${listener.name} names its chain by an extension`);
+    return action ? chains.find(({ value }) => value.name === message.value) : fallback;
   }
-  return chains[0] ?? (fallback && { value: fallback, resource: listener, path: ["default_filter_chain"] });
+  for (const { value } of chains) refuseUnknownFields(value.filter_chain_match ?? {}, "filter chain match");
+  const [chosen, ...others] = unique(narrowed(chains, criteria(arrival, seen)));
+  if (others.length > 0)
+    throw unknownStep(
+      "matcher filter_chain_match",
+      `listener ${listener.name} has chains with the range 0.0.0.0/0 and chains with no range, and Envoy prefers one kind at random`,
+      "Give them all that range, or none of them.",
+    );
+  return chosen ?? fallback;
 }

@@ -1,11 +1,12 @@
 import { optional } from "../../../evidence/attempt.js";
-import type { JsonObject, Messages } from "../../../evidence/envoy/messages.js";
+import { type JsonObject, type Messages, unpack } from "../../../evidence/envoy/messages.js";
 import { JWT_AUTHN, WITHHELD } from "../../../evidence/envoy/tokens.js";
 import { Unmodelled } from "../../../support/errors.js";
 import { authenticate } from "./jwt.js";
 import { allHold, unknownStep } from "./logic.js";
 import { fractionOf, headerMatches, headerValue, metadataMatches } from "./matchers.js";
 import { decide, type Rbac } from "./rbac.js";
+import { actionOf, type Tree } from "./tree.js";
 import { type Ending, type FilterUse, type Place, type Stream, within } from "./types.js";
 
 // What each filter does to a call. One that is not listed here is a doubt, and never assumed to pass it.
@@ -26,11 +27,13 @@ const BYSTANDERS = new RegExp(
 /** Their answer depends on the load, which only counters show. */
 const LOAD_LIMITS = /\.(local_ratelimit\.v3\.LocalRateLimit|connection_limit\.v3\.ConnectionLimit)$/;
 
+function rbacConfigOf({ config, override }: FilterUse): Place<Messages[typeof HTTP_RBAC]> {
+  return override ? within(override, (override.value.rbac ?? {}) as JsonObject, "rbac") : config;
+}
+
 /** The RBAC rules that are enforced on this route. Shadow rules only count. */
-export function enforcedRules({ config, override }: FilterUse): Place<Rbac> | undefined {
-  const place: Place<Messages[typeof HTTP_RBAC]> = override
-    ? within(override, (override.value.rbac ?? {}) as JsonObject, "rbac")
-    : config;
+export function enforcedRules(use: FilterUse): Place<Rbac> | undefined {
+  const place = rbacConfigOf(use);
   if (place.value.matcher) throw unknownStep("rbac matcher", "an RBAC filter decides with a matcher tree");
   return place.value.rules && within(place, place.value.rules, "rules");
 }
@@ -47,8 +50,19 @@ function noteShadowMatch({ config, override, isHttp }: FilterUse, stream: Stream
   };
 }
 
+/** A call that the tree has no action for is denied. */
+function authorizeByTree(tree: Place<Tree>, isHttp: boolean, stream: Stream): Ending | undefined {
+  const found = actionOf(tree, stream);
+  const { name, action } = unpack(found?.value.typed_config, "envoy.config.rbac.v3.Action") ?? {};
+  if (found && action !== "DENY") return undefined;
+  const detail = found ? `DENY action ${name} matches` : "no branch of the matcher tree allows it";
+  return { why: "denied", status: isHttp ? 403 : undefined, detail, place: found ?? tree };
+}
+
 function authorize(use: FilterUse, stream: Stream): Ending | undefined {
   noteShadowMatch(use, stream);
+  const config = rbacConfigOf(use);
+  if (config.value.matcher) return authorizeByTree(within(config, config.value.matcher, "matcher"), use.isHttp, stream);
   const rules = enforcedRules(use);
   const decision = rules && decide(rules.value, stream);
   if (!rules || !decision || decision.allowed) return undefined;
@@ -79,6 +93,7 @@ function injectFault(use: FilterUse, stream: Stream): Ending | undefined {
   return {
     why: "fault",
     status: abort.http_status ?? 200,
+    grpcStatus: abort.grpc_status,
     flag: "FI",
     detail: "the fault filter aborts every such call",
     place: within(fault, abort, "abort"),

@@ -13,7 +13,7 @@ import { runFilter } from "./filters.js";
 import { unknownStep } from "./logic.js";
 import { headerValue } from "./matchers.js";
 import { admitRequest } from "./request.js";
-import { rewritten } from "./rewrite.js";
+import { hostRewrite, rewritten } from "./rewrite.js";
 import { chooseHost, chooseRoute, type HttpStream } from "./route.js";
 import { type Ending, type FilterUse, type Leg, type Place, type Trace, within } from "./types.js";
 import { legTo, type Upstream } from "./upstream.js";
@@ -44,20 +44,17 @@ export function filterUse(filter: Place<Filter>, isHttp: boolean, config: Config
   };
 }
 
-/** The most specific per-route config of a filter, and whether it turns the filter on or off. */
-function overrideOf(
-  name: string,
-  { route, host, table }: Trace,
-): { disabled: boolean; place?: Place<JsonObject> } | undefined {
-  const level = [route, host, table].find((each) => each?.value.typed_per_filter_config?.[name]);
-  const any = level?.value.typed_per_filter_config?.[name];
-  if (!level || !any) return undefined;
-  const wrapper = unpack(any, "envoy.config.route.v3.FilterConfig");
-  const { type, message, path } = contentOf(wrapper ? wrapper.config : any);
-  const place = type
-    ? within(level, message, "typed_per_filter_config", name, ...(wrapper ? ["config"] : []), ...path)
-    : undefined;
-  return { disabled: wrapper?.disabled === true || (!wrapper && message.disabled === true), place };
+/** What the route, its host and its table say of a filter, the most specific first. */
+function overridesOf(name: string, { route, host, table }: Trace): { disabled: boolean; place?: Place<JsonObject> }[] {
+  // Without a route Envoy looks at none of them.
+  return (route ? [route, host, table] : []).flatMap((level) => {
+    const any = level?.value.typed_per_filter_config?.[name];
+    if (!level || !any) return [];
+    const wrapper = unpack(any, "envoy.config.route.v3.FilterConfig");
+    const { type, message, path } = contentOf(wrapper ? wrapper.config : any);
+    const place = within(level, message, "typed_per_filter_config", name, ...(wrapper ? ["config"] : []), ...path);
+    return [{ disabled: wrapper?.disabled === true || message.disabled === true, place: type ? place : undefined }];
+  });
 }
 
 function tableOf(manager: Place<ConnectionManager>, config: Config): Place<RouteTable> | undefined {
@@ -136,8 +133,9 @@ function legsOf(place: Place<Route>, stream: HttpStream, upstream: Upstream): Le
   const { clusters, header_name } = action.weighted_clusters ?? {};
   if (!clusters || (header_name && fromHeader(header_name)))
     throw unknownStep("route action", "the route's cluster is chosen by a plugin, a filter or a header's number");
+  const isRewritten = hostRewrite(place.value, stream.request) !== undefined;
   const total = sum(clusters.map(({ weight = 0 }) => weight));
-  return clusters.flatMap(({ name, cluster_header = "", weight = 0 }, index) => {
+  return clusters.flatMap(({ name, cluster_header = "", weight = 0, host_rewrite_literal: authority }, index) => {
     const named = within(
       place,
       name ?? fromHeader(cluster_header),
@@ -147,7 +145,9 @@ function legsOf(place: Place<Route>, stream: HttpStream, upstream: Upstream): Le
       index,
       "name",
     );
-    return weight > 0 ? [legTo(named, weight / total, statuses, upstream)] : [];
+    return weight > 0
+      ? [{ ...legTo(named, weight / total, statuses, upstream), authority: isRewritten ? undefined : authority }]
+      : [];
   });
 }
 
@@ -166,11 +166,21 @@ export function traceHttp(trace: Trace, manager: Place<ConnectionManager>, upstr
   if ("why" in admitted) return { ...admitted, place: manager };
   const stream = Object.assign(trace.stream, admitted);
   trace.table = tableOf(manager, upstream.config);
+  const internal = trace.table?.value.internal_only_headers?.find((name) => headerValue(name.toLowerCase(), stream));
+  if (internal)
+    throw unknownStep(`header ${internal}`, "this header is stripped from callers that Envoy counts as external");
   let unrouted = route(trace, manager, stream);
+  // Which filters run is settled by the first route, even if another is chosen later.
+  const first = { ...trace };
+  const weighted = trace.route?.value.route?.weighted_clusters?.clusters;
+  if (weighted?.some((each) => each.typed_per_filter_config))
+    stream.doubts.push(
+      unknownStep("filter weighted_clusters", "the filters' config depends on which weighted cluster is drawn"),
+    );
   for (const [index, filter] of (manager.value.http_filters ?? []).entries()) {
     const place = within(manager, filter, "http_filters", index);
-    const override = overrideOf(filter.name ?? "", trace);
-    if (override?.disabled ?? filter.disabled) continue;
+    if (overridesOf(filter.name ?? "", first)[0]?.disabled ?? filter.disabled) continue;
+    const override = overridesOf(filter.name ?? "", trace).find((each) => each.place);
     const found = filterUse(place, true, upstream.config);
     if (!found)
       return {

@@ -4,6 +4,7 @@ import { WITHHELD } from "../../../evidence/envoy/tokens.js";
 import { isCredentialName } from "../../../evidence/redactor.js";
 import { isRecord } from "../../../support/collections.js";
 import { cidrContains } from "../../../support/ip.js";
+import { pairsIn } from "../../../support/text.js";
 import { anyHolds, refuseUnknownFields, unknownStep } from "./logic.js";
 import type { Request, Stream } from "./types.js";
 
@@ -14,18 +15,29 @@ const SET_BY_ENVOY = /^(x-envoy-.*|x-request-id|x-forwarded-(for|client-cert)|x-
 
 export const withoutQuery = (path: string): string => path.replace(/[?#].*/s, "");
 
-/** Repeated headers are matched as one value, joined by commas. */
-export function headerValue(name: string, { request, tls }: Stream): string | undefined {
+/** Repeated headers are joined by commas. */
+export function headerValue(name: string, { request, tls, scheme }: Stream): string | undefined {
   if (!request) return undefined;
   const sent = request.headers.flatMap(([each, value]) => (each === name ? [value] : []));
   if (name === ":method") return request.method;
   if (name === ":path") return request.path;
-  if (name === ":authority") return request.authority;
-  if (name === ":scheme") return tls ? "https" : "http";
+  if (name === ":authority" || name === "host") return request.authority;
+  if (name === ":scheme") return scheme ?? (tls ? "https" : "http");
   if (name === "x-forwarded-proto" && sent.length === 0) return tls ? "https" : "http";
   if (SET_BY_ENVOY.test(name))
     throw unknownStep(`header ${name}`, "a match reads this header, which Envoy sets or strips itself");
   return sent.length > 0 ? sent.join(",") : undefined;
+}
+
+/** A header's value, for a test of it. */
+export function sentValue(name: string, stream: Stream): string | undefined {
+  const value = headerValue(name, stream);
+  if (!value?.includes("redacted-") || name.startsWith(":") || isCredentialName(name)) return value;
+  throw unknownStep(`header ${name}`, "a match reads this header, whose value was written on the way and is redacted");
+}
+
+export function isGrpc(stream: Stream): boolean {
+  return /^application\/grpc($|\+)/.test(headerValue("content-type", stream) ?? "");
 }
 
 function inRange(value: string, { start = "0", end = "0" }: Messages["envoy.type.v3.Int64Range"]): boolean {
@@ -42,43 +54,44 @@ export function headerMatches(matcher: HeaderMatcher, stream: Stream): boolean {
     present_match = true,
   } = matcher;
   const name = written.toLowerCase();
-  const value = headerValue(name, stream) ?? (treat_missing_header_as_empty ? "" : undefined);
   const byValue = valueMatcherOf(matcher);
+  const read = byValue || range_match ? sentValue : headerValue;
+  const value = read(name, stream) ?? (treat_missing_header_as_empty ? "" : undefined);
   if (!byValue && !range_match) return ((value !== undefined) === present_match) !== invert_match;
   // An absent header fails a test of its value, inverted or not.
   if (value === undefined) return false;
-  if (value.includes("redacted-") && !name.startsWith(":") && (range_match || !isCredentialName(name)))
+  if (range_match && isCredentialName(name))
+    throw unknownStep(`header ${name}`, "a match reads this header as a number, and its value is redacted");
+  const holds = (text: string): boolean => (byValue ? stringMatches(byValue, text) : inRange(text, range_match ?? {}));
+  const repeats = stream.request?.headers.filter(([each]) => each === name) ?? [];
+  if (repeats.length > 1 && repeats.some(([, each]) => holds(each)) !== holds(value))
     throw unknownStep(
       `header ${name}`,
-      "a match reads this header, whose value was written on the way and is redacted",
+      "this header is repeated, and releases of Envoy differ in whether they match its values joined or singly",
     );
-  return (byValue ? stringMatches(byValue, value) : inRange(value, range_match ?? {})) !== invert_match;
-}
-
-function pairsIn(text: string, separator: RegExp): [string, string][] {
-  return text.split(separator).flatMap((pair): [string, string][] => {
-    const [, name = "", value = ""] = /^([^=]*)=?(.*)$/s.exec(pair) ?? [];
-    return pair === "" ? [] : [[name, value]];
-  });
+  return holds(value) !== invert_match;
 }
 
 /** Values are matched as they are sent, without percent-decoding, and only the first of a name counts. */
 export function queryMatches(
   matcher: Messages["envoy.config.route.v3.QueryParameterMatcher"],
-  { path }: Request,
+  request: Request,
 ): boolean {
   refuseUnknownFields(matcher, "query match");
-  const value = pairsIn(/\?([^#]*)/.exec(path)?.[1] ?? "", /&/).find(([name]) => name === matcher.name)?.[1];
+  const value = pairsIn(/\?([^#]*)/.exec(request.path)?.[1] ?? "", "&").find(([name]) => name === matcher.name)?.[1];
   if (!matcher.string_match) return (value !== undefined) === (matcher.present_match ?? true);
   return value !== undefined && stringMatches(matcher.string_match, value);
 }
 
 export function cookieMatches(
-  { name, invert_match = false }: Messages["envoy.config.route.v3.CookieMatcher"],
+  { name, string_match = {}, invert_match = false }: Messages["envoy.config.route.v3.CookieMatcher"],
   stream: Stream,
 ): boolean {
   if (headerValue("cookie", stream) === undefined) return invert_match;
-  throw unknownStep(`cookie ${name}`, "a route matches on this cookie, and cookies are redacted");
+  const cookies = stream.request?.cookies;
+  if (!cookies) throw unknownStep(`cookie ${name}`, "a route matches on this cookie, and cookies are redacted");
+  const value = cookies.find(([each]) => each === name)?.[1];
+  return (value !== undefined && stringMatches(string_match, value)) !== invert_match;
 }
 
 export function valueMatches(
@@ -115,19 +128,31 @@ export function metadataMatches(
   return valueMatches(value, found) !== invert;
 }
 
-export function inCidr(
-  { address_prefix = "", prefix_len = 0 }: Cidr,
-  ip: string | undefined,
-  end: "source" | "destination",
-): boolean {
-  if (ip !== undefined)
-    return cidrContains(`${address_prefix}/${Math.min(prefix_len, address_prefix.includes(":") ? 128 : 32)}`, ip);
-  if (prefix_len === 0) return !address_prefix.includes(":");
+export function knownIp(ip: string | undefined, end: "source" | "destination"): string {
+  if (ip !== undefined) return ip;
   throw unknownStep(
     `${end}-ip`,
     `a match reads the ${end} address, which is not known`,
     "Say who calls, and which address they dial.",
   );
+}
+
+export function inCidr(
+  { address_prefix = "", prefix_len = 0 }: Cidr,
+  ip: string | undefined,
+  end: "source" | "destination",
+): boolean {
+  if (ip === undefined && prefix_len === 0) return !address_prefix.includes(":");
+  return cidrContains(
+    `${address_prefix}/${Math.min(prefix_len, address_prefix.includes(":") ? 128 : 32)}`,
+    knownIp(ip, end),
+  );
+}
+
+/** Of all of 127.0.0.0/8, Envoy takes only the usual address for loopback. */
+export function isLocalCaller({ ip, sourceIp }: Pick<Stream, "ip" | "sourceIp">): boolean {
+  const source = knownIp(sourceIp, "source");
+  return source === ip || source === "::1" || source === "127.0.0.1";
 }
 
 /** From 0 to 1. */

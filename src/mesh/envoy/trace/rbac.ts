@@ -3,7 +3,9 @@ import { stringMatches } from "../../../evidence/envoy/string-match.js";
 import { compareText } from "../../../support/collections.js";
 import { allHold, anyHolds, unknownStep } from "./logic.js";
 import { headerMatches, inCidr, metadataMatches, withoutQuery } from "./matchers.js";
+import { type NameType, namesOfType } from "./names.js";
 import type { Stream } from "./types.js";
+import { templateMatches } from "./uri-template.js";
 
 export type Rbac = Messages["envoy.config.rbac.v3.RBAC"];
 export type Policy = Messages["envoy.config.rbac.v3.Policy"];
@@ -35,6 +37,8 @@ export function permissionMatches(rule: Permission, stream: Stream): boolean {
   if (rule.destination_ip) return inCidr(rule.destination_ip, stream.ip, "destination");
   if (rule.destination_port !== undefined) return rule.destination_port === stream.port;
   if (range) return (range.start ?? 0) <= stream.port && stream.port < (range.end ?? 0);
+  if (rule.uri_template)
+    return stream.request !== undefined && templateMatches(rule.uri_template, withoutQuery(stream.request.path));
   if (rule.requested_server_name) return stringMatches(rule.requested_server_name, stream.sni);
   return sharedMatches(rule, stream);
 }
@@ -46,11 +50,10 @@ export function principalMatches(rule: Principal, stream: Stream): boolean {
   if (not_id) return !principalMatches(not_id, stream);
   if (authenticated) {
     const { principal_name: wanted } = authenticated;
-    // After its names Envoy tries the certificate's subject, which is empty where there is no certificate.
-    return (
-      stream.tls !== undefined &&
-      (!wanted || anyHolds([...stream.tls.principals, ""], (name) => stringMatches(wanted, name)))
-    );
+    const named = (type: NameType): string[] => namesOfType(type, stream.tls?.principals);
+    // After the names Envoy tries the subject, which is empty where there is no certificate.
+    const names = [...named("URI"), ...named("DNS"), named("subject")[0] ?? ""];
+    return stream.tls !== undefined && (!wanted || anyHolds(names, (name) => stringMatches(wanted, name)));
   }
   if (state?.key === PEER_PRINCIPAL)
     return anyHolds(stream.tls?.principals.slice(0, 1), (name) => stringMatches(state.string_match ?? {}, name));

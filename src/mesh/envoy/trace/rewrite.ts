@@ -3,6 +3,7 @@ import type { NameValue } from "../../../evidence/redactor.js";
 import { acceptedRe2 } from "../../../support/re2.js";
 import { withoutQuery } from "./matchers.js";
 import type { Request } from "./types.js";
+import { rewrittenByTemplate } from "./uri-template.js";
 
 type Mutations = Pick<Route, "request_headers_to_add" | "request_headers_to_remove">;
 
@@ -26,6 +27,9 @@ function substituted(
 
 function pathOf({ match = {}, route = {} }: Route, path: string): string {
   const bare = withoutQuery(path);
+  if (match.path_match_policy && route.path_rewrite_policy)
+    return rewrittenByTemplate(match.path_match_policy, route.path_rewrite_policy, bare) + path.slice(bare.length);
+  if (route.path_rewrite) return route.path_rewrite + path.slice(bare.length);
   if (route.regex_rewrite) return substituted(route.regex_rewrite, bare) + path.slice(bare.length);
   if (route.prefix_rewrite === undefined) return path;
   return route.prefix_rewrite + path.slice((match.prefix ?? match.path_separated_prefix ?? bare).length);
@@ -48,15 +52,19 @@ function mutated(
   );
 }
 
+export function hostRewrite({ route = {} }: Route, { headers, path }: Request): string | undefined {
+  const { host_rewrite, host_rewrite_literal, host_rewrite_header, host_rewrite_path_regex } = route;
+  const fromHeader = headers.find(([name]) => name === host_rewrite_header?.toLowerCase())?.[1];
+  const fromPath = host_rewrite_path_regex && substituted(host_rewrite_path_regex, withoutQuery(path));
+  return host_rewrite || host_rewrite_literal || fromHeader || fromPath || undefined;
+}
+
 /** The request as the router sends it on. */
 export function rewritten(request: Request, table: RouteTable, host: VirtualHost, route: Route): Request {
   const levels = table.most_specific_header_mutations_wins ? [table, host, route] : [route, host, table];
-  const { host_rewrite_literal, host_rewrite_header, host_rewrite_path_regex } = route.route ?? {};
-  const fromHeader = request.headers.find(([name]) => name === host_rewrite_header?.toLowerCase())?.[1];
-  const fromPath = host_rewrite_path_regex && substituted(host_rewrite_path_regex, withoutQuery(request.path));
   return {
     ...request,
-    authority: host_rewrite_literal || fromHeader || fromPath || request.authority,
+    authority: hostRewrite(route, request) ?? request.authority,
     path: pathOf(route, request.path),
     headers: levels.reduce(mutated, request.headers),
   };

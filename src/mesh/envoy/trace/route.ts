@@ -1,4 +1,11 @@
-import type { Messages, Route, RouteTable, VirtualHost } from "../../../evidence/envoy/messages.js";
+import {
+  contentOf,
+  type Messages,
+  type Route,
+  type RouteTable,
+  unpack,
+  type VirtualHost,
+} from "../../../evidence/envoy/messages.js";
 import { lowerAscii } from "../../../evidence/envoy/string-match.js";
 import { acceptedRe2 } from "../../../support/re2.js";
 import { allHold, refuseUnknownFields, unknownStep } from "./logic.js";
@@ -7,12 +14,15 @@ import {
   fractionOf,
   headerMatches,
   headerValue,
+  isGrpc,
   metadataMatches,
   queryMatches,
   withoutQuery,
 } from "./matchers.js";
 import { withoutPort } from "./request.js";
+import { actionOf } from "./tree.js";
 import { type Place, type Request, type Stream, within } from "./types.js";
+import { templateMatches } from "./uri-template.js";
 
 export type RouteMatch = Messages["envoy.config.route.v3.RouteMatch"];
 export type HttpStream = Stream & { request: Request };
@@ -31,7 +41,8 @@ export function domainFit(written: string, host: string): number {
 export function chooseHost(table: Place<RouteTable>, stream: HttpStream): Place<VirtualHost> | undefined {
   const { virtual_hosts = [], ignore_port_in_host_matching, vhost_header, vhds, name } = table.value;
   if (vhds) throw unknownStep("vhds", `route table ${name} gets virtual hosts on demand`);
-  const written = vhost_header ? (headerValue(vhost_header.toLowerCase(), stream) ?? "") : stream.request.authority;
+  const written = headerValue(vhost_header?.toLowerCase() ?? ":authority", stream);
+  if (written === undefined) return undefined;
   const host = lowerAscii(ignore_port_in_host_matching ? withoutPort(written) : written);
   let closest: { fit: number; place?: Place<VirtualHost> } = { fit: -1 };
   for (const [index, candidate] of virtual_hosts.entries()) {
@@ -46,17 +57,13 @@ export function chooseHost(table: Place<RouteTable>, stream: HttpStream): Place<
 export function pathMatches(match: RouteMatch, { path: whole, method }: Request): boolean {
   const fold = match.case_sensitive === false ? lowerAscii : String;
   const path = withoutQuery(whole);
-  if (match.prefix !== undefined) return fold(whole).startsWith(fold(match.prefix));
+  if (match.prefix !== undefined) return fold(path).startsWith(fold(match.prefix));
   if (match.path !== undefined) return fold(path) === fold(match.path);
   if (match.safe_regex) return acceptedRe2(match.safe_regex.regex ?? "").matches(path);
   if (match.path_separated_prefix !== undefined)
     return `${fold(path)}/`.startsWith(`${fold(match.path_separated_prefix)}/`);
   if (match.connect_matcher) return method === "CONNECT";
-  throw unknownStep("matcher path_match_policy", "a route's path is matched by an extension");
-}
-
-export function isGrpc(stream: Stream): boolean {
-  return /^application\/grpc($|\+)/.test(headerValue("content-type", stream) ?? "");
+  return templateMatches(match.path_match_policy ?? {}, path);
 }
 
 function sampled({ runtime_fraction: fraction }: RouteMatch): boolean {
@@ -65,12 +72,13 @@ function sampled({ runtime_fraction: fraction }: RouteMatch): boolean {
   throw unknownStep("matcher runtime_fraction", "a route takes only a random share of such requests");
 }
 
-export function routeMatches(match: RouteMatch, stream: HttpStream): boolean {
+/** `path` is what the path is matched against, where that is not the request's own. */
+export function routeMatches(match: RouteMatch, stream: HttpStream, path = stream.request.path): boolean {
   const { request, tls } = stream;
   const hasCertificate = (tls?.principals.length ?? 0) > 0;
   const { presented = hasCertificate, validated = hasCertificate } = match.tls_context ?? {};
   const conditions = [
-    () => pathMatches(match, request),
+    () => pathMatches(match, { ...request, path }),
     () => allHold(match.headers, (header) => headerMatches(header, stream)),
     () => allHold(match.query_parameters, (parameter) => queryMatches(parameter, request)),
     () => allHold(match.cookies, (cookie) => cookieMatches(cookie, stream)),
@@ -87,15 +95,24 @@ export function routeMatches(match: RouteMatch, stream: HttpStream): boolean {
   return allHold(conditions, (condition) => condition());
 }
 
+/** The routes that are tried in turn: all of them, or those that the host's matcher tree leads to. */
+function routesOf(host: Place<VirtualHost>, stream: HttpStream): Place<Route>[] {
+  const listed = (owner: Place<{ routes?: Route[] }>): Place<Route>[] =>
+    (owner.value.routes ?? []).map((route, index) => within(owner, route, "routes", index));
+  if (!host.value.matcher) return listed(host);
+  const action = actionOf(within(host, host.value.matcher, "matcher"), stream);
+  if (!action) return [];
+  const any = action.value.typed_config;
+  const content = within(action, contentOf(any).message, "typed_config", ...contentOf(any).path);
+  return unpack(any, "envoy.config.route.v3.Route") ? [content] : listed(content);
+}
+
 /** The first route that matches. No other virtual host is tried. */
 export function chooseRoute(table: RouteTable, host: Place<VirtualHost>, stream: HttpStream): Place<Route> | undefined {
-  const { routes = [], matcher, name } = host.value;
-  if (matcher) throw unknownStep("matcher routes", `virtual host ${name} chooses its route with a matcher tree`);
-  const path = table.ignore_path_parameters_in_path_matching
-    ? stream.request.path.replace(/;[^?]*/, "")
-    : stream.request.path;
-  const seen = { ...stream, request: { ...stream.request, path } };
-  const index = routes.findIndex(({ match = {} }) => routeMatches(match, seen));
-  const route = routes[index];
-  return route && within(host, route, "routes", index);
+  const { path: whole } = stream.request;
+  const path = table.ignore_path_parameters_in_path_matching ? whole.replace(/;.*/s, "") : whole;
+  const route = routesOf(host, stream).find(({ value }) => routeMatches(value.match ?? {}, stream, path));
+  if (table.route_specifiers || host.value.route_specifiers || route?.value.route_specifiers)
+    throw unknownStep("matcher route_specifiers", "an extension may change the route that is chosen");
+  return route;
 }

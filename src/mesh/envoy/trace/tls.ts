@@ -10,6 +10,7 @@ import {
 import { stringMatches } from "../../../evidence/envoy/string-match.js";
 import type { Config } from "../config.js";
 import { anyHolds, unknownStep } from "./logic.js";
+import { typeOfName } from "./names.js";
 import { type Ending, type Endpoint, type Place, type Tls, within } from "./types.js";
 
 const DOWNSTREAM = "envoy.extensions.transport_sockets.tls.v3.DownstreamTlsContext";
@@ -34,12 +35,20 @@ export function downstreamTlsOf(socket: Socket | undefined): Messages[typeof DOW
   return unpack(socket?.typed_config, DOWNSTREAM);
 }
 
+type Validation = Messages["envoy.extensions.transport_sockets.tls.v3.CertificateValidationContext"];
+
+const inlineValidation = (context: TlsContext = {}): Validation | undefined =>
+  context.validation_context ?? context.combined_validation_context?.default_validation_context;
+
+const validationSecret = (context: TlsContext = {}): { name?: string } | undefined =>
+  context.validation_context_sds_secret_config ??
+  context.combined_validation_context?.validation_context_sds_secret_config;
+
 /** The secrets that a context waits for. */
 export function secretNamesOf(context: TlsContext = {}): string[] {
-  const validation =
-    context.validation_context_sds_secret_config ??
-    context.combined_validation_context?.validation_context_sds_secret_config;
-  return [...(context.tls_certificate_sds_secret_configs ?? []), validation].flatMap((config) => config?.name ?? []);
+  return [...(context.tls_certificate_sds_secret_configs ?? []), validationSecret(context)].flatMap(
+    (config) => config?.name ?? [],
+  );
 }
 
 export function missingSecretOf(context: TlsContext | undefined, config: Config): string | undefined {
@@ -48,7 +57,7 @@ export function missingSecretOf(context: TlsContext | undefined, config: Config)
 
 /** The names that the peer's certificate must have one of. Empty when any will do. */
 export function wantedNames(context: TlsContext = {}): StringMatcher[] {
-  const validation = context.validation_context ?? context.combined_validation_context?.default_validation_context;
+  const validation = inlineValidation(context);
   return (
     validation?.match_typed_subject_alt_names?.flatMap(({ matcher }) => matcher ?? []) ??
     validation?.match_subject_alt_names ??
@@ -56,9 +65,29 @@ export function wantedNames(context: TlsContext = {}): StringMatcher[] {
   );
 }
 
+function admits(validation: Validation, names: readonly string[]): boolean {
+  const wanted: { san_type?: unknown; matcher?: StringMatcher }[] =
+    validation.match_typed_subject_alt_names ??
+    validation.match_subject_alt_names?.map((matcher) => ({ matcher })) ??
+    [];
+  const fits = ({ san_type, matcher = {} }: (typeof wanted)[number], name: string): boolean => {
+    const type = typeOfName(name);
+    return type !== "subject" && (san_type ?? type) === type && stringMatches(matcher, name);
+  };
+  return wanted.length === 0 || anyHolds(wanted, (each) => anyHolds(names, (name) => fits(each, name)));
+}
+
 export function admitsNames(context: TlsContext | undefined, names: readonly string[]): boolean {
-  const wanted = wantedNames(context);
-  return wanted.length === 0 || anyHolds(wanted, (matcher) => anyHolds(names, (name) => stringMatches(matcher, name)));
+  return admits(inlineValidation(context) ?? {}, names);
+}
+
+/** Undefined where the client is not asked for a certificate, as without roots to check it by. */
+function clientValidation(context: TlsContext | undefined, config: Config): Validation | undefined {
+  const secret = validationSecret(context);
+  const inline = inlineValidation(context);
+  if (secret) return { ...config.find("sds", secret.name ?? "")?.body.validation_context, ...inline };
+  const { trusted_ca, verify_certificate_hash, verify_certificate_spki, custom_validator_config } = inline ?? {};
+  return (trusted_ca ?? verify_certificate_hash ?? verify_certificate_spki ?? custom_validator_config) && inline;
 }
 
 /** The handshake that a chain ends, or how it fails. Whether the two sides trust each other's roots is not judged here. */
@@ -66,7 +95,7 @@ export function handshake(
   socket: Place<Socket | undefined>,
   hello: Tls | undefined,
   config: Config,
-): { tls?: Tls; ending?: Ending } {
+): { tls?: Tls; protocol?: string; ending?: Ending } {
   if (isPlaintext(socket.value)) return {};
   const context = downstreamTlsOf(socket.value);
   if (!context) throw unknownSocket(socket.value);
@@ -77,14 +106,18 @@ export function handshake(
   const missing = missingSecretOf(common, config);
   if (missing) return fails("secret-missing", `secret ${missing} has not arrived, so every handshake is reset`);
   if (!hello) return fails("handshake", "the filter chain expects TLS and the call is plaintext");
-  const asksForCertificate =
-    common?.validation_context ?? common?.combined_validation_context ?? common?.validation_context_sds_secret_config;
-  const principals = asksForCertificate ? hello.principals : [];
-  if (context.require_client_certificate && principals.length === 0)
+  const validation = clientValidation(common, config);
+  const principals = validation ? hello.principals : [];
+  // Names or hashes to check for make a certificate required, whatever require_client_certificate says.
+  const isRequired =
+    context.require_client_certificate ||
+    Object.keys(validation ?? {}).some((key) => /^(match_|verify_certificate)/.test(key));
+  if (validation && isRequired && principals.length === 0)
     return fails("handshake", "the filter chain requires a client certificate and the caller has none");
-  if (principals.length > 0 && !admitsNames(common, principals))
+  if (principals.length > 0 && !admits(validation ?? {}, principals))
     return fails("handshake", `the filter chain does not accept the certificate of ${principals[0]}`);
-  return { tls: { ...hello, principals } };
+  const protocol = common?.alpn_protocols?.flatMap((list) => list.split(",")).find((name) => hello.alpn.includes(name));
+  return { tls: { ...hello, principals }, protocol };
 }
 
 /** The TLS that a cluster starts towards one endpoint. The first match whose criteria its metadata has decides. */

@@ -47,6 +47,11 @@ function follow(trace: Trace, upstream: Upstream, redirectedTo: Resource<"lds"> 
   const { arrival, stream } = trace;
   const { config } = upstream;
   const listener = redirectedTo ? handedTo(redirectedTo, arrival, config) : listenerAt(arrival, config);
+  if (!listener && !config.isComplete("lds"))
+    throw unknownStep(
+      `listener ${arrival.port}`,
+      `no listener in this config is on port ${arrival.port}, and others may come from elsewhere`,
+    );
   if (!listener) return { why: "no-listener", detail: `no listener is on port ${arrival.port}` };
   trace.listener = listener;
   const seen = inspect(listener.body, arrival);
@@ -60,14 +65,16 @@ function follow(trace: Trace, upstream: Upstream, redirectedTo: Resource<"lds"> 
       place: { value: listener.body, resource: listener, path: ["filter_chains"] },
     };
   }
-  const { tls, ending } = handshake(
+  const { tls, protocol, ending } = handshake(
     within(trace.chain, trace.chain.value.transport_socket, "transport_socket"),
     arrival.tls[0],
     config,
   );
   if (ending) return ending;
   Object.assign(stream, { tls, sni: seen.sni });
-  trace.forwarded = { tls: arrival.tls.slice(tls ? 1 : 0), request: arrival.request };
+  // A client that has agreed on h2 speaks it.
+  const request = protocol === "h2" && arrival.request ? { ...arrival.request, http2: true } : arrival.request;
+  trace.forwarded = { tls: arrival.tls.slice(tls ? 1 : 0), request };
   return runChain(trace, trace.chain, upstream);
 }
 

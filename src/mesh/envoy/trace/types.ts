@@ -15,7 +15,7 @@ import type { Unmodelled } from "../../../support/errors.js";
 export interface Tls {
   sni?: string;
   alpn: string[];
-  /** The names in its certificate, URIs first. Empty when it has none. */
+  /** The names in its certificate, URIs first, and its subject as in "CN=web". Empty when it has none. */
   principals: string[];
 }
 
@@ -26,6 +26,8 @@ export interface Request {
   path: string;
   /** Names are in lower case. */
   headers: NameValue[];
+  /** With digests for values. Absent where they are not known, since the cookie header itself is redacted. */
+  cookies?: NameValue[];
   http2: boolean;
 }
 
@@ -67,6 +69,8 @@ export interface Stream {
   sni: string;
   /** The handshake that this Envoy ended. `principals` is empty unless it asked for a certificate. */
   tls?: Tls;
+  /** Where it is not the connection's own. */
+  scheme?: string;
   /** Absent in a network filter. */
   request?: Request;
   /** Dynamic metadata, by filter. */
@@ -98,6 +102,8 @@ export interface Ending {
     | "no-endpoints";
   /** Absent where the connection is closed without an answer. */
   status?: number;
+  /** Where Envoy sets it itself, and does not derive it from `status`. */
+  grpcStatus?: number;
   /** The response flag in Envoy's access log. */
   flag?: string;
   /** What happened, as the end of a sentence. */
@@ -125,6 +131,8 @@ export interface Endpoint {
   metadata: Record<string, JsonObject>;
   /** Why it takes no calls, such as UNHEALTHY or failed_outlier_check. Empty when it does. */
   excluded: string[];
+  /** It takes calls only when the healthy ones are too few. */
+  isDegraded?: true;
 }
 
 /** One cluster of a route or a TCP proxy. */
@@ -137,6 +145,10 @@ export interface Leg {
   cluster?: Place<Cluster>;
   /** Every endpoint that it lists. Absent where it has no list, as when it forwards to the address that was dialled. */
   endpoints?: Endpoint[];
+  /** Those among them that get calls, by health and priority. */
+  used?: Endpoint[];
+  /** The host that this leg alone rewrites the request to. */
+  authority?: string;
   /** Too few are healthy, so the balancer uses them all. */
   inPanic?: boolean;
   ending?: Ending;
