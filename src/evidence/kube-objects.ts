@@ -10,6 +10,8 @@ export interface KubeObject {
     /** Empty for cluster-scoped objects. */
     namespace: string;
     creationTimestamp: string;
+    /** When its spec was last written. Kept for Istio's objects only. */
+    changedAt?: string;
     deletionTimestamp?: string;
     labels: Labels;
     annotations: Labels;

@@ -203,3 +203,8 @@ export interface MeshConfig {
   hasDiscoverySelectors: boolean;
   defaultExports: { Service?: string[]; VirtualService?: string[]; DestinationRule?: string[] };
 }
+
+/** A Telemetry or a WasmPlugin. */
+export interface Extension extends KubeObject {
+  spec: Targeting & { accessLogging?: { filter?: { expression?: string } }[] };
+}

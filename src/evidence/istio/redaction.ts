@@ -5,6 +5,7 @@ import { isCredentialName, type Redactor } from "../redactor.js";
 import type {
   AuthorizationPolicy,
   EnvoyFilter,
+  Extension,
   HeaderEdits,
   RequestAuthentication,
   StringMatch,
@@ -33,7 +34,9 @@ function digestValues(values: Record<string, string> | undefined, redactor: Reda
 }
 
 function redactEdits({ request, response }: HeaderEdits = {}, redactor: Redactor): void {
-  for (const values of [request?.set, request?.add, response?.set, response?.add]) digestValues(values, redactor);
+  for (const values of [request?.set, request?.add, response?.set, response?.add])
+    for (const [key, value] of Object.entries(values ?? {}))
+      if (values) values[key] = redact("envoy.config.core.v3.HeaderValue", { value }, redactor).value;
 }
 
 function redactMatches(matches: Record<string, StringMatch> = {}, redactor: Redactor): void {
@@ -73,4 +76,13 @@ export function redactRequestAuthentication({ spec }: RequestAuthentication, red
     rule.jwks &&= redactor.digest(rule.jwks);
     rule.jwksUri &&= rule.jwksUri.replace(/(?<=\/\/)[^/]*@|\?.*/g, "");
   }
+}
+
+/** A plugin's settings and a tracer's tags are free-form, so only where it applies is kept, and that a log has a filter. */
+export function reduceExtension(extension: Extension, redactor: Redactor): void {
+  const { selector, targetRef, targetRefs, accessLogging } = extension.spec;
+  const filters = accessLogging?.map(({ filter }) =>
+    filter?.expression ? { filter: { expression: redactor.digest(filter.expression) } } : {},
+  );
+  extension.spec = { selector, targetRef, targetRefs, accessLogging: filters };
 }

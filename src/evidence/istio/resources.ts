@@ -10,6 +10,7 @@ import {
   redactEnvoyFilter,
   redactRequestAuthentication,
   redactVirtualService,
+  reduceExtension,
 } from "./redaction.js";
 
 function resource<T extends KubeObject>(
@@ -21,9 +22,14 @@ function resource<T extends KubeObject>(
     group: `${group}.istio.io`,
     plural,
     // One version that every supported release serves, so that no list is asked for twice.
-    versions: [group === "security" ? "v1beta1" : "v1alpha3", "v1"],
+    versions: [{ security: "v1beta1", networking: "v1alpha3" }[group] ?? "v1alpha1", "v1"],
     keep(raw, redactor) {
       const object = keepSpec<T>(raw);
+      const writes = raw.metadata?.managedFields?.filter(({ fieldsV1 }) => fieldsV1 && "f:spec" in fieldsV1);
+      object.metadata.changedAt = writes
+        ?.flatMap(({ time }) => (time ? [String(time)] : []))
+        .sort()
+        .at(-1);
       redact?.(object, redactor);
       return object;
     },
@@ -39,6 +45,8 @@ export const ENVOY_FILTERS = resource("networking", "envoyfilters", redactEnvoyF
 export const AUTHORIZATION_POLICIES = resource("security", "authorizationpolicies", redactAuthorizationPolicy);
 export const PEER_AUTHENTICATIONS = resource<PeerAuthentication>("security", "peerauthentications");
 export const REQUEST_AUTHENTICATIONS = resource("security", "requestauthentications", redactRequestAuthentication);
+export const TELEMETRIES = resource("telemetry", "telemetries", reduceExtension);
+export const WASM_PLUGINS = resource("extensions", "wasmplugins", reduceExtension);
 
 /** Of every revision. */
 export function istiodPods(namespace: string): Query<Pod[]> {
