@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { addExamples, type Run } from "./options.js";
 import { addGet } from "./xds-get.js";
+import { addXdsLint } from "./xds-lint.js";
 import { addXdsStatus } from "./xds-status.js";
 
 export function addXdsCommands(program: Command, run: Run): void {
@@ -15,6 +16,7 @@ export function addXdsCommands(program: Command, run: Run): void {
     // One line a command, in the order of the help.
     addGet,
     addXdsStatus,
+    addXdsLint,
   ];
   for (const add of commands) add(xds, run);
 }

@@ -21,12 +21,12 @@ const REASONS: Record<string, string> = {
 };
 const reasonOf = (error: unknown): string => REASONS[codeOf(error) ?? ""] ?? codeOf(error) ?? "unknown error";
 
-/** Reads UTF-8 from a file or a pipe, and refuses more than `mostBytes` without reading on. */
-export async function readText(path: string, mostBytes: number): Promise<string> {
+/** Reads UTF-8 from a file or a pipe, and refuses more than `mostBytes` without reading on. With `fd`, `path` only names it. */
+export async function readText(path: string, mostBytes: number, fd?: number): Promise<string> {
   let bytes: Buffer | undefined;
   try {
-    if (statSync(path).size <= mostBytes)
-      bytes = Buffer.concat(await createReadStream(path, { end: mostBytes }).toArray());
+    if (fd !== undefined || statSync(path).size <= mostBytes)
+      bytes = Buffer.concat(await createReadStream(path, { fd, end: mostBytes }).toArray());
   } catch (error) {
     throw new UsageError(`Cannot read ${path}: ${reasonOf(error)}.`, "Check the path.");
   }

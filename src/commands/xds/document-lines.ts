@@ -1,13 +1,17 @@
 import { loadAll, type State } from "js-yaml";
 import { camelCase } from "../../evidence/envoy/api.js";
 import type { FieldPath } from "../../evidence/envoy/messages.js";
+import { MERGE_KEY } from "../../evidence/envoy/normalize.js";
 import { isRecord } from "../../support/collections.js";
 import { YAML_OPTIONS } from "./envoy-yaml.js";
+
+const MOST_MERGES = 5;
 
 interface Child {
   value: unknown;
   /** Where the parser began to look for it, which can be before blanks and comments. */
   from: number;
+  line: number;
 }
 
 interface Outline {
@@ -18,16 +22,16 @@ interface Outline {
 
 function outlineOf(text: string): Outline {
   const outline: Outline = { documents: [], children: new Map() };
-  const open: { from: number; children: Child[] }[] = [];
+  const open: { from: number; line: number; children: Child[] }[] = [];
   const listener = (event: string, state: State): void => {
     if (event === "open") {
-      open.push({ from: state.position, children: [] });
+      open.push({ from: state.position, line: state.line, children: [] });
       return;
     }
-    const { from, children } = open.pop() ?? { from: 0, children: [] };
+    const { from, line, children } = open.pop() ?? { from: 0, line: 0, children: [] };
     const value: unknown = state.result;
     if (typeof value === "object" && value && !outline.children.has(value)) outline.children.set(value, children);
-    (open.at(-1)?.children ?? outline.documents).push({ value, from });
+    (open.at(-1)?.children ?? outline.documents).push({ value, from, line });
   };
   try {
     loadAll(text, null, { ...YAML_OPTIONS, listener });
@@ -37,25 +41,29 @@ function outlineOf(text: string): Outline {
   return outline;
 }
 
-function childAt({ children }: Outline, parent: Child, step: string | number): Child | undefined {
-  const all = children.get(parent.value) ?? [];
-  // A lone value may stand for a list of one.
-  if (typeof step === "number") return Array.isArray(parent.value) ? all[step] : parent;
-  const { value } = parent;
-  if (!isRecord(value)) return undefined;
-  const name = Object.hasOwn(value, step) ? step : camelCase(step);
-  const key = all.findLast((child, index) => index % 2 === 0 && String(child.value) === name);
-  return key && { value: value[name], from: key.from };
+/** A field that the mapping has by a merge key is written in the mapping that was merged. */
+function fieldOf(outline: Outline, mapping: unknown, names: string[], merges = 0): Child | undefined {
+  if (!isRecord(mapping) || merges > MOST_MERGES) return undefined;
+  const keys = outline.children.get(mapping) ?? [];
+  const key = keys.findLast(({ value }, index) => index % 2 === 0 && names.includes(String(value)));
+  if (key) return { ...key, value: mapping[String(key.value)] };
+  for (const source of [mapping[MERGE_KEY]].flat()) {
+    const field = fieldOf(outline, source, names, merges + 1);
+    if (field) return field;
+  }
+  return undefined;
 }
 
-function lineAt(text: string, from: number): number {
-  const blanks = /(?:\s|#.*)*/y;
+function childAt(outline: Outline, parent: Child, step: string | number): Child | undefined {
+  if (typeof step === "string") return fieldOf(outline, parent.value, [step, camelCase(step)]);
+  // A lone value may stand for a list of one.
+  return Array.isArray(parent.value) ? outline.children.get(parent.value)?.[step] : parent;
+}
+
+function lineAt(text: string, { from, line }: Child): number {
+  const blanks = /(?:\s|#.*){0,5000}/y;
   blanks.lastIndex = from;
-  const start = from + (blanks.exec(text)?.[0].length ?? 0);
-  const ending = text.includes("\n") ? "\n" : "\r";
-  let line = 1;
-  for (let at = text.indexOf(ending); at !== -1 && at < start; at = text.indexOf(ending, at + 1)) line++;
-  return line;
+  return line + (blanks.exec(text)?.[0] ?? "").split(/\r\n|\r|\n/).length;
 }
 
 /** Lines cost a second parse, so it waits until one is asked for. */
@@ -69,6 +77,6 @@ export function lineFinder(text: string): (document: number, path: FieldPath) =>
       if (!child) break;
       reached = child;
     }
-    return reached && lineAt(text, reached.from);
+    return reached && lineAt(text, reached);
   };
 }

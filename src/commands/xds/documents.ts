@@ -11,7 +11,7 @@ export interface Document {
   lineOf(path: FieldPath): number | undefined;
 }
 
-const MOST_BYTES = 256 * 2 ** 20;
+const MOST_BYTES = 128 * 2 ** 20;
 
 function parseJson(text: string): unknown[] | undefined {
   try {
@@ -31,6 +31,6 @@ export function parseDocuments(text: string, file: string): Document[] {
 
 /** The documents of a YAML or JSON file that are not empty, with values as Envoy reads them. "-" is standard input. */
 export async function readDocuments(path: string): Promise<Document[]> {
-  const [source, file] = path === "-" ? ["/dev/stdin", "standard input"] : [path, path];
-  return parseDocuments(await readText(source, MOST_BYTES), file);
+  const [file, fd] = path === "-" ? ["standard input", 0] : [path];
+  return parseDocuments(await readText(file, MOST_BYTES, fd), file);
 }

@@ -1,7 +1,10 @@
 import { FAILSAFE_SCHEMA, type LoadOptions, loadAll, Type, YAMLException } from "js-yaml";
+import { MERGE_KEY } from "../../evidence/envoy/normalize.js";
+import { put } from "../../evidence/envoy/scalars.js";
+import { isRecord } from "../../support/collections.js";
 import { UsageError } from "../../support/errors.js";
 
-// Envoy reads plain scalars as yaml-cpp does: yes and off are booleans, 010 is octal, and there are no dates.
+// Envoy reads plain scalars as yaml-cpp does: yes and off are booleans, 010 is octal, and 1.5 and dates are text.
 
 const MOST_NESTING = 200;
 const MOST_ALIASED_VALUES = 2_000_000;
@@ -22,15 +25,25 @@ const schema = FAILSAFE_SCHEMA.extend({
       /^(y|t|on)/i.test(text),
     ),
     scalar("int", /^[-+]?(0[0-7]{0,21}|[1-9]\d{0,18}|0[xX][\da-fA-F]{1,16})$/, wholeNumber),
-    scalar("float", /^[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?$/, Number),
   ],
-  // Envoy skips a key with this tag, which gives anchors a place to stand.
-  explicit: [new Type("!ignore", { kind: "scalar", construct: (text) => `!ignore ${text}` })],
+  // Envoy skips a key with the tag !ignore, which gives anchors a place to stand. Other tags mean nothing to it.
+  explicit: [
+    new Type("!ignore", { kind: "scalar", construct: (text) => `!ignore ${text}` }),
+    ...(["scalar", "sequence", "mapping"] as const).map((kind) => new Type("", { kind, multi: true })),
+  ],
 });
 
 export const YAML_OPTIONS = { schema, json: true, maxDepth: MOST_NESTING } as LoadOptions;
 
-/** How many values there are once every alias is written out. Ignored keys are removed on the way. */
+/** Envoy merges nothing, so the key stays, to be reported. The fields are merged so that no other fault follows. */
+function merge(mapping: Record<string, unknown>): void {
+  for (const source of [mapping[MERGE_KEY]].flat().filter(isRecord)) {
+    for (const [key, item] of Object.entries(source)) if (!Object.hasOwn(mapping, key)) put(mapping, key, item);
+  }
+  mapping[MERGE_KEY] = null;
+}
+
+/** How many values there are once every alias is written out. Ignored keys and merge keys are applied on the way. */
 function expandedSize(value: unknown, sizes: Map<object, number>): number {
   if (typeof value !== "object" || value === null) return 1;
   const known = sizes.get(value);
@@ -42,6 +55,7 @@ function expandedSize(value: unknown, sizes: Map<object, number>): number {
     size += expandedSize(item, sizes);
     if (key.startsWith("!ignore ")) delete (value as Record<string, unknown>)[key];
   }
+  if (isRecord(value) && MERGE_KEY in value && size < MOST_ALIASED_VALUES) merge(value);
   sizes.set(value, size);
   return size;
 }

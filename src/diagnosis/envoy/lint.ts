@@ -2,10 +2,10 @@ import { NotChecked, type Obstacle } from "../../evidence/attempt.js";
 import { XDS, XDS_TYPES } from "../../evidence/envoy/resources.js";
 import { configOf } from "../../mesh/envoy/config.js";
 import { fullName, type ObjectRef } from "../../mesh/kube/refs.js";
-import { constraintViolated, fieldIgnored } from "../../rules/envoy/config-index.js";
+import { constraintViolated, fieldIgnored, rejectionRecorded } from "../../rules/envoy/config-index.js";
 import type { LintedSet, Place } from "../../rules/envoy/config-rule.js";
 import { type Flaw, placeRef } from "../../rules/envoy/flaw.js";
-import { survey } from "../../rules/envoy/lint.js";
+import { lint, survey } from "../../rules/envoy/lint.js";
 import type { Draft } from "../../rules/rule.js";
 import { groupBy } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
@@ -17,7 +17,9 @@ export interface LintOptions {
   /** Findings that it ignores are counted apart, so that ignoring one resource does not hide its like. */
   leniency?: Leniency;
   /** Where a place is written. */
-  locate?(place: Place): Pick<ObjectRef, "file" | "line"> | undefined;
+  locate?(place: Place, set: LintedSet): Pick<ObjectRef, "file" | "line"> | undefined;
+  /** Types of resource that came with the config, and that no rule reads. */
+  otherTypes?: readonly string[];
 }
 
 /** Past these, flaws with one message, and then those of one rule, become one finding with a count. */
@@ -37,10 +39,26 @@ function bundles(flaws: readonly Flaw[], leniency: Leniency): [Flaw, ...Flaw[]][
   });
 }
 
-function draftOf(bundle: [Flaw, ...Flaw[]], { locate }: LintOptions): Draft {
+/** A dump says that a resource was rejected, and the rules can often say which field it was. */
+function pinned(flaw: Flaw, set: LintedSet): Flaw {
+  if (flaw.rule !== rejectionRecorded || !flaw.resource) return flaw;
+  const cause = lint(configOf(set), [flaw.resource]).find(({ draft }) => draft.effect === "rejected");
+  if (!cause || !("at" in flaw.resource)) return flaw;
+  const { culprit, help, message } = cause.draft;
+  return {
+    ...cause,
+    rule: flaw.rule,
+    draft: { ...flaw.draft, culprit, help, evidence: [{ source: cause.rule.id, detail: message }] },
+  };
+}
+
+function draftOf(
+  bundle: [Flaw, ...Flaw[]],
+  locate: (place: Place) => Pick<ObjectRef, "file" | "line"> | undefined,
+): Draft {
   const [first, ...others] = bundle;
   const where = (at: Place): string => {
-    const [ref, written] = [placeRef(at), locate?.(at)];
+    const [ref, written] = [placeRef(at), locate(at)];
     return written?.line
       ? `${fullName(ref)} at ${written.file}:${written.line}`
       : [fullName(ref), ref.field ?? []].flat().join(", ");
@@ -53,7 +71,7 @@ function draftOf(bundle: [Flaw, ...Flaw[]], { locate }: LintOptions): Draft {
     const rest = others.length > shown.length ? `; and ${others.length - shown.length} more` : "";
     evidence.push({ source: `${bundle.length} places in all`, detail: `also ${shown.join("; ")}${rest}` });
   }
-  return { ...draft, culprit: { ...draft.culprit, ...locate?.(first) }, evidence };
+  return { ...draft, culprit: { ...draft.culprit, ...locate(first) }, evidence };
 }
 
 function contents(sets: readonly LintedSet[]): string {
@@ -78,9 +96,15 @@ export function examineConfig(
   options: LintOptions = {},
 ): Examination {
   const sets = [config].flat();
-  const surveys = sets.map((set) => survey(configOf(set)));
+  const { leniency = STRICT, locate, otherTypes = [] } = options;
+  const surveys = sets.map((set) => ({ set, ...survey(configOf(set)) }));
   const checked = sets.some(({ resources, bootstrap }) => resources.length > 0 || bootstrap);
-  const flaws = surveys.flatMap((each) => each.flaws);
+  const found = surveys.flatMap(({ set, flaws }) =>
+    bundles(flaws, leniency).map(([first, ...others]) => ({
+      rule: first.rule,
+      outcome: { scope: "", drafts: [draftOf([pinned(first, set), ...others], (place) => locate?.(place, set))] },
+    })),
+  );
   const skipped = groupBy(
     surveys.flatMap((each) => [...each.skipped]),
     ([what]) => what,
@@ -93,7 +117,8 @@ export function examineConfig(
     ...surveys
       .flatMap(({ failures }) => [...failures])
       .map((why) => new Unmodelled("bug lint", `meshdx failed here: ${why}`, "Please report it, with the config.")),
-    ...(checked || flaws.length > 0 ? [] : [NOTHING]),
+    ...(checked || found.length > 0 ? [] : [NOTHING]),
+    ...(otherTypes.length > 0 ? [new NotChecked(`resources of type ${listOf(otherTypes)}`, "no rule reads them")] : []),
   ];
   const runs: Run[] = [
     // One rule stands for each axis that was checked.
@@ -101,10 +126,7 @@ export function examineConfig(
       rule,
       outcome: { scope: "", drafts: [] },
     })),
-    ...bundles(flaws, options.leniency ?? STRICT).map((bundle) => ({
-      rule: bundle[0].rule,
-      outcome: { scope: "", drafts: [draftOf(bundle, options)] },
-    })),
+    ...found,
     ...obstacles.map((obstacle) => ({ rule: constraintViolated, outcome: { obstacle } })),
   ];
   const unasked = "no call was named";

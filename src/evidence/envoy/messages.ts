@@ -13,6 +13,8 @@ export interface Marks {
   "@unknown"?: string[];
   /** For each field whose value was of the wrong form and was dropped, the form that it needs. */
   "@invalid"?: Record<string, string>;
+  /** For each field whose content was hidden and is of no use to Envoy, what is wrong with it. */
+  "@refused"?: Record<string, string>;
   /** On an Any whose content was dropped: its size in bytes. */
   "@size"?: number;
   /** On an Any of a known type: why its bytes are no such message. */

@@ -9,7 +9,7 @@ export class WrongForm {
 
 function wholeNumber(value: unknown, type: string): string | number {
   const [bits, isSigned] = [type.endsWith("64") ? 64 : 32, /^(int|s)/.test(type)];
-  const asNumber = typeof value === "string" && /^-?[\d.e+]+$/i.test(value) ? Number(value) : value;
+  const asNumber = typeof value === "string" && /^[-+]?[\d.][\d.e+-]*$/i.test(value) ? Number(value) : value;
   const isExact = typeof value === "string" && /^-?\d+$/.test(value);
   const whole = isExact ? BigInt(value) : Number.isInteger(asNumber) ? BigInt(asNumber as number) : undefined;
   if (whole === undefined || whole !== (isSigned ? BigInt.asIntN : BigInt.asUintN)(bits, whole))
@@ -21,10 +21,10 @@ export function normalScalar(value: unknown, type: string): string | number | bo
   switch (type) {
     case "string":
       if (typeof value === "string") return value;
-      throw new WrongForm("a string");
+      throw new WrongForm(typeof value === "object" ? "a string" : "a string, so put it in quotes");
     case "bool":
       if (typeof value === "boolean") return value;
-      if (value === "true" || value === "false") return value === "true";
+      if (typeof value === "string" && /^(t|true|y|yes|1|f|false|n|no|0)$/i.test(value)) return /^[ty1]/i.test(value);
       throw new WrongForm("true or false");
     case "bytes":
       if (typeof value === "string" && /^[\w+/-]*={0,2}$/.test(value))

@@ -19,21 +19,42 @@ type Fields = Record<string, unknown>;
 
 /** Protobuf's own limit. */
 export const MOST_DEPTH = 100;
+const MOST_UNKNOWN = 50;
+
+/** YAML's merge key. Envoy takes it for a field's name. */
+export const MERGE_KEY = "<<";
 
 function markInvalid(message: Fields, name: string, needs: string): void {
   const marks = marksOf(message);
   marks["@invalid"] = { ...marks["@invalid"], [name]: needs };
 }
 
+/** Marks that meshdx printed are read back as they were. Any other key is a field that the API lacks. */
+function markOther(message: Fields, key: string, value: unknown): void {
+  const marks = marksOf(message);
+  const isText = (item: unknown): item is string => typeof item === "string";
+  if ((key === "@invalid" || key === "@refused") && isRecord(value) && Object.values(value).every(isText))
+    marks[key] = { ...marks[key], ...(value as Record<string, string>) };
+  else if (key === "@undecodable" && isText(value)) marks[key] = value;
+  else if (key !== "@size") {
+    const names = key === "@unknown" && Array.isArray(value) ? value.filter(isText) : [key];
+    marks["@unknown"] = [...(marks["@unknown"] ?? []), ...names].slice(0, MOST_UNKNOWN);
+  }
+}
+
 function normalAny(value: unknown, depth: number): Fields {
   if (isRecord(value) && Object.keys(value).length === 0) return {};
   const url = isRecord(value) && value["@type"];
-  if (!isRecord(value) || typeof url !== "string" || !url.includes("/"))
+  if (!isRecord(value) || typeof url !== "string" || url.indexOf("/") < 1)
     throw new WrongForm('a mapping whose "@type" is a URL such as type.googleapis.com/envoy.extensions.…');
   const type = messageType(typeNameOf(url));
   const { "@size": size } = marksOf(value);
   if (!type) return { "@type": url, "@size": typeof size === "number" ? size : JSON.stringify(value).length };
-  if (hasSpecialForm(type.name)) return { "@type": url, value: normalValue(value.value ?? {}, type.name, depth + 1) };
+  if (hasSpecialForm(type.name)) {
+    if (Object.keys(value).some((key) => key !== "@type" && key !== "value"))
+      throw new WrongForm(`the content of a ${type.name} under "value"`);
+    return { "@type": url, value: normalValue(value.value ?? {}, type.name, depth + 1) };
+  }
   const any = normalFields(value, type, depth + 1, { "@type": url });
   return isTypedStruct(type.name) ? normalizeTypedStruct(any, depth) : any;
 }
@@ -54,10 +75,18 @@ function freeJson(value: unknown, depth: number): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, freeJson(item, depth + 1)]));
 }
 
+/** What Envoy reads a null in a list or a map as. */
+function zeroOf(type: string): unknown {
+  if (type === "google.protobuf.Value") return null;
+  return messageType(type) ? {} : type === "string" || type === "bytes" ? "" : type === "bool" ? false : 0;
+}
+
 function normalSpecial(value: unknown, type: string, depth: number): unknown {
   const scalar = wrappedScalar(type);
-  if (scalar)
-    return normalScalar(isRecord(value) && Object.keys(value).join() === "value" ? value.value : value, scalar);
+  if (scalar) {
+    const isWrapped = isRecord(value) && Object.keys(value).every((key) => key === "value");
+    return normalScalar(isWrapped ? (value.value ?? zeroOf(scalar)) : value, scalar);
+  }
   switch (type) {
     case "google.protobuf.Any":
       return normalAny(value, depth);
@@ -90,12 +119,14 @@ function normalField(value: unknown, field: Field, depth: number): unknown {
   if (field.key) {
     if (!isRecord(value)) throw new WrongForm("a mapping");
     const map: Fields = {};
-    for (const [key, item] of Object.entries(value)) put(map, key, normalValue(item, type, depth));
+    for (const [key, item] of Object.entries(value))
+      if (key !== MERGE_KEY) put(map, key, normalValue(item ?? zeroOf(type), type, depth));
     return Object.keys(map).length > 0 ? map : undefined;
   }
   if (field.list) {
-    // Envoy takes a lone value for a list of one.
-    const items = (Array.isArray(value) ? value : [value]).map((item) => normalValue(item, type, depth));
+    // Envoy takes a lone value for a list of one, and flattens lists in a list.
+    const written = [value].flat(type === "google.protobuf.Value" ? 1 : 3);
+    const items = written.map((item) => normalValue(item ?? zeroOf(type), type, depth));
     return items.length > 0 ? items : undefined;
   }
   const normal = normalValue(value, type, depth);
@@ -108,8 +139,8 @@ function normalFields(value: Fields, type: MessageType, depth: number, into: Fie
     const field = type.byName.get(key);
     const written = value[key];
     if (!field) {
-      if (key !== "@type" && key !== "@unknown")
-        into["@unknown"] = [...(marksOf(into)["@unknown"] ?? []).slice(0, 49), key];
+      // Only a resource or the content of an Any has a type beside its fields.
+      if (key !== "@type" || (depth > 0 && !(key in into))) markOther(into, key, written);
       continue;
     }
     if (written === null && field.type !== "google.protobuf.Value") continue;

@@ -1,6 +1,7 @@
 import { isRecord } from "../../support/collections.js";
 import { isCredentialName, type Redactor } from "../redactor.js";
 import { type Field, hasSpecialForm, type MessageType, messageType } from "./api.js";
+import { inlineFaultFinders } from "./inline-faults.js";
 import { CONNECTION_MANAGER, contentOf, type Json, type JsonObject, type MessageName, type Node } from "./messages.js";
 import { matchRedactors } from "./redact-matches.js";
 import { put } from "./scalars.js";
@@ -19,7 +20,7 @@ const PUBLIC_SOURCE = /^(certificate_chain|trusted_ca|crl)$/;
 const PLAIN_NODE_METADATA =
   /^(CLUSTER_ID|DNS_CAPTURE|ENABLE_HBONE|INSTANCE_IPS|INTERCEPTION_MODE|ISTIO_VERSION|LABELS|MESH_ID|NAME|NAMESPACE|NETWORK|NODE_NAME|SERVICE_ACCOUNT|WORKLOAD_NAME)$/;
 /** What Envoy parses in a header's value or a log format, so that a mistake there still shows. */
-const FORMAT_SYNTAX = /(%[A-Z][A-Z_\d]{2,}(?:\([^)]*\))?(?::\d+)?%|[%\0\r\n])/;
+const FORMAT_SYNTAX = /(%[A-Z][A-Z_\d]{2,}(?:\(.{0,2000}?\))?(?::\d+)?%|[%\0\r\n])/;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)/gs;
 
 const NOT_DATA = new Set(["@type", "type_url", "@unknown", "@invalid", "@undecodable"]);
@@ -89,6 +90,7 @@ function visitor(redactor: Redactor): Visit {
       .join("");
   const whole: Hide = (text) => (text === REDACTED || text === "" ? text : redactor.digest(text));
   const special = byType({
+    ...inlineFaultFinders(),
     ...matchRedactors(redactor),
     [CONNECTION_MANAGER]: (manager) => noteTokens(manager, redactor),
     "envoy.config.core.v3.DataSource": (source, path) => {

@@ -1,14 +1,17 @@
 import type { MessageType } from "../../evidence/envoy/api.js";
+import type { Dump } from "../../evidence/envoy/dump.js";
 import type { FieldPath, JsonObject } from "../../evidence/envoy/messages.js";
 import type { Resource, ResourceSet } from "../../evidence/envoy/resources.js";
 import type { Visit, Visitors } from "../../evidence/envoy/walk.js";
 import type { Config } from "../../mesh/envoy/config.js";
-import type { Effect, RuleInfo } from "../rule.js";
+import type { Effect, RejectionFacts, RuleInfo } from "../rule.js";
 
 /** What a set of resources may say of itself besides. */
-export interface LintedSet extends ResourceSet {
+export interface LintedSet extends ResourceSet, Partial<Pick<Dump, "warming" | "rejections">> {
   /** The user vouches that nothing else exists, not even in a bootstrap. */
   isWhole?: boolean;
+  /** What a server was asked for, and did not send. */
+  missing?: readonly Pick<Resource, "type" | "name">[];
 }
 
 export interface Place {
@@ -24,19 +27,22 @@ export interface Details {
   /** Envoy meets the fault while it decodes a response, and so before it applies any of it. */
   whileDecoding?: boolean;
   /** What Envoy itself said, where a rejection was seen and not predicted. */
-  text?: string;
+  rejection?: RejectionFacts;
 }
 
 /** A message on the way from a resource to the one that is being visited. */
 export interface Ancestor {
   message: JsonObject;
   type: MessageType;
+  /** The length of its path, and the last step of that. */
   depth: number;
+  step?: string | number;
 }
 
 /** What a rule sees of the walk, and how it reports. Paths start at the resource. */
 export interface Scan {
   readonly config: Config;
+  readonly set: LintedSet;
   /** The resource that is being walked. Absent for the bootstrap. */
   readonly resource?: Resource;
   /** Outermost first, and ending with the message that is being visited. */
@@ -54,6 +60,8 @@ export interface Scan {
 export interface Watchers extends Visitors {
   /** Called for messages of every type. */
   every?: Visit;
+  /** Called once, unless only some resources are examined. */
+  whole?(): void;
   /** Called before a resource, or the bootstrap, is walked. */
   start?(resource: Resource | undefined): void;
 }
@@ -73,3 +81,15 @@ export const isInExtension = ({ ancestors }: Scan): boolean =>
 
 /** Whether the visited message is part of a bootstrap that Envoy has yet to start with. */
 export const isInBootstrap = ({ resource, isDumped }: Scan): boolean => !isDumped && (resource?.isStatic ?? !resource);
+
+/** The type of the message that holds the visited one. */
+export const parentType = ({ ancestors }: Scan): string => ancestors.at(-2)?.type.name ?? "";
+
+export type Refuse = (when: unknown, field: string | FieldPath, problem: string, help: string) => void;
+
+/** For a list of checks on the message at `path`: each rejects its field when its condition holds. */
+export function refuser(scan: Scan, path: FieldPath): Refuse {
+  return (when, field, problem, help) => {
+    if (when) scan.reject(path.concat(field), problem, help);
+  };
+}

@@ -27,6 +27,7 @@ interface Position {
 function scanFor(rule: ConfigRule, config: Config, position: Position, { flaws, skipped }: Survey): Scan {
   return {
     config,
+    set: config.set,
     ancestors: position.ancestors,
     get resource() {
       return position.resource;
@@ -40,7 +41,9 @@ function scanFor(rule: ConfigRule, config: Config, position: Position, { flaws, 
       flaws.push(flawOf(rule, position.resource, path, details, said));
     },
     report(effect, path, message, help, details = {}) {
-      flaws.push(flawOf(rule, position.resource, path, details, { effect, message, help }));
+      flaws.push(
+        flawOf(rule, position.resource, path, details, { effect, message, help, rejection: details.rejection }),
+      );
     },
     skip(what, why, item) {
       const entry = skipped.get(what) ?? { why, items: new Set() };
@@ -50,11 +53,14 @@ function scanFor(rule: ConfigRule, config: Config, position: Position, { flaws, 
   };
 }
 
-/** An Any and its content can be one object at one depth, and the first is then the parent of the second. */
-function enter(ancestors: Ancestor[], message: JsonObject, type: MessageType, depth: number): void {
-  for (let last = ancestors.at(-1); last && last.depth >= depth && last.message !== message; last = ancestors.at(-1))
+function enter(ancestors: Ancestor[], message: JsonObject, type: MessageType, path: FieldPath): void {
+  const depth = path.length;
+  for (let last = ancestors.at(-1); last; last = ancestors.at(-1)) {
+    // An Any and its content can be one object at one depth, and the first is then the parent of the second.
+    if (last.depth < depth ? path[last.depth - 1] === last.step : last.message === message) break;
     ancestors.pop();
-  ancestors.push({ message, type, depth });
+  }
+  ancestors.push({ message, type, depth, step: path[depth - 1] });
 }
 
 /** Runs every rule in one walk. With `only`, just those resources are examined, against the whole config. */
@@ -76,7 +82,7 @@ export function survey(config: Config, only?: readonly Resource[]): Survey {
   };
   let unbuiltDepth = Infinity;
   const visit: Visit = (message, type, path) => {
-    enter(position.ancestors, message, type, path.length);
+    enter(position.ancestors, message, type, path);
     if (position.ancestors.length > unbuiltDepth) return;
     unbuiltDepth = isNeverBuilt(type, path) ? position.ancestors.length : Infinity;
     for (const each of visitsByType.get(type) ?? visitsOf(type)) each(message, type, path);
@@ -91,6 +97,7 @@ export function survey(config: Config, only?: readonly Resource[]): Survey {
       result.failures.add(messageOf(error));
     }
   };
+  if (!only) for (const { whole } of watchers) whole?.();
   if (!only && config.set.bootstrap) examine(undefined, config.set.bootstrap);
   for (const resource of only ?? config.set.resources) examine(resource, resource.body);
   return result;

@@ -1,4 +1,5 @@
 import { type MessageType, messageType } from "../../../evidence/envoy/api.js";
+import { MERGE_KEY } from "../../../evidence/envoy/normalize.js";
 import { nearest } from "../../../support/nearest.js";
 
 const TYPED_CONFIG = 'Write typed_config, with an "@type" beside the settings.';
@@ -43,7 +44,8 @@ function holderOf(name: string, type: MessageType): string | undefined {
 export function rightFormOf(name: string, type: MessageType, parent?: MessageType): string | undefined {
   const known = RIGHT_FORMS[`${type.name.split(".").at(-1)}.${name}`];
   if (known) return known;
-  if (name === "<<") return "Envoy does not read YAML's merge keys: write the fields out, or alias the whole mapping.";
+  if (name === MERGE_KEY)
+    return "Envoy does not read YAML's merge keys: write the fields out, or alias the whole mapping.";
   if (name === "config" && type.byName.has("typed_config")) return TYPED_CONFIG;
   if (name === "per_filter_config") return 'Write typed_per_filter_config, with an "@type" in each entry.';
   if (parent?.byName.has(name)) return `${name} belongs one level further out: check its indentation.`;

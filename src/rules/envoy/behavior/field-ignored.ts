@@ -1,3 +1,4 @@
+import { MERGE_KEY } from "../../../evidence/envoy/normalize.js";
 import { defineConfigRule, isInBootstrap } from "../config-rule.js";
 import { unknownFields } from "../unknown-fields.js";
 import { fieldName } from "../wording.js";
@@ -14,8 +15,11 @@ export const fieldIgnored = defineConfigRule({
   },
   watch: (scan) => ({
     every: unknownFields(scan, (path, problem, help) => {
-      if (scan.isDumped) scan.skip("fields", "the API that meshdx knows lacks them", fieldName(path));
-      else if (!isInBootstrap(scan)) scan.report("inert", path, `Envoy ignores this setting: ${problem}.`, help);
+      if (isInBootstrap(scan)) return;
+      if (path.at(-1) === MERGE_KEY)
+        scan.skip("merge key", "it was applied, which Envoy would not do if it read this file itself", MERGE_KEY);
+      else if (scan.isDumped) scan.skip("fields", "the API that meshdx knows lacks them", fieldName(path));
+      else scan.report("inert", path, `Envoy ignores this setting: ${problem}.`, help);
     }),
   }),
 });
