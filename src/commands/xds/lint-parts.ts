@@ -7,7 +7,6 @@ import {
   resourceOf,
   splitBootstrap,
   XDS,
-  XDS_TYPES,
   type XdsType,
   xdsTypeOf,
 } from "../../evidence/envoy/resources.js";
@@ -97,9 +96,6 @@ export class Parts {
     const before = this.loose.resources.length;
     this.add(value.resources ?? [], { ...origin, at: [...origin.at, "resources"] }, response);
     const added = this.loose.resources.slice(before);
-    const { complete } = value;
-    // What `xds get` prints says for itself which types it holds in full.
-    if (Array.isArray(complete)) this.loose.complete.push(...XDS_TYPES.filter((type) => complete.includes(type)));
     // Of the types that others name, only CDS is always sent whole, and then only in a state-of-the-world response.
     const fields = messageType("envoy.service.discovery.v3.DiscoveryResponse")?.byName;
     const isDelta = [value.resources].flat().some((item) => isRecord(item) && "resource" in item && !item["@type"]);

@@ -17,7 +17,7 @@ const TICKET_KEY_BYTES = 80;
 /** Undefined for a file, and for what a dump or meshdx has already hidden. */
 function bytesOf(source: DataSource | undefined): Buffer | undefined {
   const { inline_string: text, inline_bytes: base64 } = source ?? {};
-  const bytes = text ? Buffer.from(text) : base64 ? Buffer.from(base64, "base64") : undefined;
+  const bytes = text !== undefined ? Buffer.from(text) : base64 ? Buffer.from(base64, "base64") : undefined;
   return bytes && !/^(\[redacted\]|redacted-[\da-f]{12})$/.test(bytes.toString("latin1", 0, 30)) ? bytes : undefined;
 }
 
@@ -74,7 +74,7 @@ export function inlineFaultFinders(): Visitors {
       if (!pair.password) judge(pair, "private_key", once(`key of ${chain}`, keyFault));
     },
     [`${TLS}.CertificateValidationContext` as const]: (context) => {
-      if (!context.custom_validator_config) judge(context, "trusted_ca", certificateFault);
+      if (!context.custom_validator_config) judge(context, "trusted_ca", (text) => text && certificateFault(text));
     },
     [`${TLS}.TlsSessionTicketKeys` as const]: (tickets) => {
       if (tickets.keys?.some((key) => (bytesOf(key)?.length ?? TICKET_KEY_BYTES) !== TICKET_KEY_BYTES))

@@ -3,7 +3,7 @@ import type { FieldPath, JsonObject } from "../../evidence/envoy/messages.js";
 import { type Resource, XDS } from "../../evidence/envoy/resources.js";
 import { type Visit, walk } from "../../evidence/envoy/walk.js";
 import type { Config } from "../../mesh/envoy/config.js";
-import { isNeverBuilt } from "../../mesh/envoy/validate/unbuilt.js";
+import { isOpaque } from "../../mesh/envoy/validate/extension-types.js";
 import { messageOf } from "../../support/errors.js";
 import * as configRules from "./config-index.js";
 import type { Ancestor, ConfigRule, Scan } from "./config-rule.js";
@@ -80,11 +80,11 @@ export function survey(config: Config, only?: readonly Resource[]): Survey {
     visitsByType.set(type, visits);
     return visits;
   };
-  let unbuiltDepth = Infinity;
+  let opaqueDepth = Infinity;
   const visit: Visit = (message, type, path) => {
     enter(position.ancestors, message, type, path);
-    if (position.ancestors.length > unbuiltDepth) return;
-    unbuiltDepth = isNeverBuilt(type, path) ? position.ancestors.length : Infinity;
+    if (position.ancestors.length > opaqueDepth) return;
+    opaqueDepth = type.name === "google.protobuf.Any" && isOpaque(message, path) ? position.ancestors.length : Infinity;
     for (const each of visitsByType.get(type) ?? visitsOf(type)) each(message, type, path);
   };
   const examine = (resource: Resource | undefined, body: object): void => {

@@ -41,7 +41,7 @@ export function networkFilterChecks(scan: Scan): Visitors {
         scan.reject([...path, "prefix_routes"], "the Redis proxy has no route", "Add prefix_routes.catch_all_route.");
     },
     "envoy.type.v3.TokenBucket": ({ fill_interval: interval = "" }, path) => {
-      if (durationMs(interval) < LEAST_FILL_MS && /\.LocalRateLimit(Descriptor)?$/.test(parentType(scan)))
+      if (durationMs(interval) < LEAST_FILL_MS && parentType(scan).endsWith(".LocalRateLimit"))
         scan.reject(
           [...path, "fill_interval"],
           `a token bucket fills at most every ${LEAST_FILL_MS}ms`,

@@ -1,4 +1,5 @@
 import { messageNames, successorOf } from "../../../evidence/envoy/api.js";
+import { type Any, contentOf, type FieldPath } from "../../../evidence/envoy/messages.js";
 import { editDistance } from "../../../support/nearest.js";
 
 const packageOf = (type: string): string => type.slice(0, type.lastIndexOf(".") + 1);
@@ -67,4 +68,12 @@ export function isTerminal(type: string, family: "http" | "network"): boolean | 
   return filter === undefined || EITHER.test(filter) || !typesBeside(type).includes(type)
     ? undefined
     : TERMINAL.test(filter);
+}
+
+/** Contrib holds copies of Istio's types. Istio's proxy has its own, with other fields and in other places. */
+export const isIstioType = (type: string): boolean => /^(io\.istio|istio|stats|envoy\.tcp)\./.test(type);
+
+/** Whether nothing inside this Any can be judged: Envoy never opens it, or its type is Istio's. */
+export function isOpaque(any: Any, path: FieldPath): boolean {
+  return path.at(-2) === "typed_filter_metadata" || isIstioType(contentOf(any).type);
 }

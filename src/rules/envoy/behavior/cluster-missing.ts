@@ -7,6 +7,10 @@ import { quoted } from "../wording.js";
 const STATUSES: Record<string, number> = { NOT_FOUND: 404, INTERNAL_SERVER_ERROR: 500 };
 const ONLY_OBSERVES = /^(access_log|upstream_log|tracing|stats_sinks)$/;
 
+/** A leg without weight gets no traffic, and a proxy with on_demand fetches its cluster when it needs it. */
+const isSpared = (referrer?: Record<string, unknown>): boolean =>
+  referrer?.weight === 0 || "on_demand" in (referrer ?? {});
+
 function outcomeOf(scan: Scan, { use, path }: Reference): [Effect, string] {
   if (use === "mirror") return ["inert", "Requests are not mirrored"];
   if (use === "side-call") {
@@ -48,7 +52,7 @@ export const clusterMissing = defineConfigRule({
             scan.skip("clusters", "they are named, and the input may not hold every cluster", name);
             continue;
           }
-          if (isCheckedOnLoad(scan, reference) || valueAt(scan, path.slice(0, -1))?.weight === 0) continue;
+          if (isCheckedOnLoad(scan, reference) || isSpared(valueAt(scan, path.slice(0, -1)))) continue;
           const [effect, outcome] = outcomeOf(scan, reference);
           const elsewhere =
             scan.set.bootstrap || scan.set.isWhole ? "" : " If the bootstrap defines it, lint that too.";

@@ -60,7 +60,7 @@ export const addressInvalid = defineConfigRule({
         scan.reject([...path, "resolver_name"], "a DNS cluster takes no resolver_name", "Remove it.");
     },
     "envoy.config.endpoint.v3.LbEndpoint": ({ endpoint }, path) => {
-      if (!endpoint?.address && takesIps(scan))
+      if (!endpoint?.address && takesIps(scan) && parentType(scan).endsWith(".LocalityLbEndpoints"))
         scan.reject(path, "an endpoint has no address", "Write endpoint: {address: {socket_address: …}}.");
     },
     "envoy.config.core.v3.CidrRange": ({ address_prefix: ip }, path) => {

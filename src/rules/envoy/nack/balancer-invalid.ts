@@ -13,7 +13,12 @@ function checkPolicy(cluster: Cluster, refuse: Refuse): void {
   const { lb_policy: policy, load_balancing_policy: typed, lb_subset_config: subsets } = cluster;
   const discovery = discoveryOf(cluster);
   if (typed) {
-    refuse(!typed.policies, "load_balancing_policy", "load_balancing_policy lists no policy", "Add one, or remove it.");
+    refuse(
+      !typed.policies?.some(({ typed_extension_config: each }) => contentOf(each?.typed_config).type),
+      "load_balancing_policy",
+      "load_balancing_policy lists no policy",
+      "Add one, or remove it.",
+    );
     refuse(
       subsets,
       "lb_subset_config",
@@ -26,6 +31,12 @@ function checkPolicy(cluster: Cluster, refuse: Refuse): void {
     "lb_policy",
     "there is no load_balancing_policy",
     "Add one, or choose another lb_policy.",
+  );
+  refuse(
+    subsets?.locality_weight_aware && !cluster.common_lb_config?.locality_weighted_lb_config,
+    ["lb_subset_config", "locality_weight_aware"],
+    "subsets can follow locality weights only where the cluster does",
+    "Set common_lb_config.locality_weighted_lb_config.",
   );
   const first = contentOf(typed?.policies?.[0]?.typed_extension_config?.typed_config).type;
   const isProvided = typed ? first.endsWith(".ClusterProvided") : policy === "CLUSTER_PROVIDED";

@@ -19,6 +19,12 @@ function checkDiscovery(cluster: Cluster, refuse: Refuse): void {
     "only an EDS cluster takes eds_cluster_config",
     "Set type: EDS, or remove it.",
   );
+  refuse(
+    discovery === "" && !contentOf(cluster.cluster_type?.typed_config).type,
+    "cluster_type",
+    "cluster_type has neither a typed_config nor the name of one of Envoy's types",
+    'Add typed_config with its "@type", or write type in place of cluster_type.',
+  );
   const localities = assignment?.endpoints ?? [];
   refuse(
     discovery === "LOGICAL_DNS" && (localities.length !== 1 || localities[0]?.lb_endpoints?.length !== 1),

@@ -1,12 +1,12 @@
 import { messageType } from "../../../evidence/envoy/api.js";
 import { type Any, contentOf, type FieldPath, marksOf, typeUrlOf } from "../../../evidence/envoy/messages.js";
 import { slotOf, typeNamedBy } from "../../../mesh/envoy/validate/extension-slots.js";
-import { typeMeantBy } from "../../../mesh/envoy/validate/extension-types.js";
+import { isIstioType, typeMeantBy } from "../../../mesh/envoy/validate/extension-types.js";
 import { defineConfigRule, isInBootstrap, type Scan } from "../config-rule.js";
 import { quoted } from "../wording.js";
 
 const OWNER =
-  /^envoy\.(config\.(listener\.v3\.(Listener)?Filter|cluster\.v3\.Filter|core\.v3\.(TransportSocket|TypedExtensionConfig)|accesslog\.v3\.AccessLog|trace\.v3\.Tracing\.Http|metrics\.v3\.StatsSink|overload\.v3\.ResourceMonitor|route\.v3\.RetryPolicy\.Retry(Priority|HostPredicate))|.*\.HttpFilter)$/;
+  /^envoy\.(config\.(listener\.v3\.(Listener)?Filter|cluster\.v3\.Filter|core\.v3\.(TransportSocket|TypedExtensionConfig)|accesslog\.v3\.AccessLog|trace\.v3\.Tracing\.Http|metrics\.v3\.StatsSink|overload\.v3\.ResourceMonitor|route\.v3\.RetryPolicy\.Retry(Priority|HostPredicate))|.*\.(Http|Session)Filter)$/;
 
 function checkType(scan: Scan, any: Any, path: FieldPath): void {
   const { type, path: inside } = contentOf(any);
@@ -21,14 +21,14 @@ function checkType(scan: Scan, any: Any, path: FieldPath): void {
   if (isOptional || path.includes("policies")) return;
   if (type === "") {
     if (slot?.isPerRoute) scan.reject(path, "a route's filter config has no type", 'Add its "@type".');
-  } else if (messageType(type)) {
+  } else if (messageType(type) && !isIstioType(type)) {
     const misfit = slot?.misfit(type, contentOf(any).message);
     if (misfit) scan.reject(field, misfit.problem, misfit.help);
   } else {
-    const meant = typeMeantBy(type);
+    const meant = isIstioType(type) ? undefined : typeMeantBy(type);
     const why = /\.v2\w*\./.test(type) ? "is of the retired v2 API" : "does not exist";
     if (meant) scan.reject(field, `the type ${type} ${why}`, `Write ${typeUrlOf(meant)}.`);
-    else scan.skip("extensions", "they are not in the Envoy API, so the proxy's build decides", type);
+    else scan.skip("extensions", "they are not Envoy's own, so the proxy's build decides", type);
   }
 }
 

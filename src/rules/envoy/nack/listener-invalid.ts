@@ -83,7 +83,10 @@ export const listenerInvalid = defineConfigRule({
     },
     "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager": ({ codec_type }, path) => {
       const { resource } = scan;
-      if (resource?.type === "lds" && (codec_type === "HTTP3") !== isQuic(resource.body))
+      if (
+        resource?.type === "lds" &&
+        (codec_type === "HTTP3") !== Boolean(resource.body.udp_listener_config?.quic_options)
+      )
         scan.reject(
           [...path, "codec_type"],
           "the codec is HTTP3 on a QUIC listener, and only there",

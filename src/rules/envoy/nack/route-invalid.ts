@@ -26,6 +26,12 @@ function checkTemplates({ match, route }: Route, refuse: Refuse): void {
     "Use path_rewrite_policy.",
   );
   if (rewrite === undefined || !variables) return;
+  refuse(
+    !rewrite.startsWith("/"),
+    ["route", "path_rewrite_policy"],
+    "the rewrite template is not a path",
+    "Start it with /.",
+  );
   const used = [...rewrite.matchAll(/\{(\w*)\}/g)].map(([, name = ""]) => name);
   refuse(
     !match?.path_match_policy || used.some((name) => !variables.includes(name)),
