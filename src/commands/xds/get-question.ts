@@ -3,6 +3,7 @@ import { type ResourceSet, splitBootstrap, XDS_TYPES, type XdsType } from "../..
 import { peerName } from "../../evidence/query.js";
 import type { Redactor } from "../../evidence/redactor.js";
 import type { GetQuestion } from "../../inspect/xds/get-question.js";
+import { isIstioNode } from "../../probes/xds/guard.js";
 import { unique } from "../../support/collections.js";
 import { UsageError } from "../../support/errors.js";
 import { suggestion } from "../../support/nearest.js";
@@ -118,7 +119,7 @@ export async function questionOf(
     ...asked,
     protocol: server.protocol,
     ads: server.ads,
-    direct: { address: peerName(server.peer), nodeId: node.id },
+    direct: { address: peerName(server.peer), nodeId: node.id, isIstio: isIstioNode(node) },
     statics: bootstrap && staticsOf(bootstrap, cluster.redactor),
   };
   return { question, source };

@@ -6,7 +6,7 @@ import { XDS } from "../../evidence/envoy/resources.js";
 import { type Served, served } from "../../evidence/envoy/subscription.js";
 import { Evidence } from "../../evidence/evidence.js";
 import { damagedRecording, type Recording } from "../../evidence/recording.js";
-import { blockedBy, reportOn, withStatics } from "../../inspect/xds/get-examination.js";
+import { asAsked, blockedBy, reportOn, withStatics } from "../../inspect/xds/get-examination.js";
 import { type GetQuestion, isGetQuestion, isServed } from "../../inspect/xds/get-question.js";
 import { targetOf } from "../../inspect/xds/get-target.js";
 import { toJson, toYaml } from "../../render/data.js";
@@ -51,7 +51,8 @@ async function print(
 ): Promise<ExitCode> {
   const source = { type, capturedAt, context };
   if (!answer.ok) return printReport(blockedBy(answer.obstacle, question), source, leniency, flags, host);
-  const { subject, set } = answer.value;
+  const { subject } = answer.value;
+  const set = asAsked(answer.value.set, question);
   const whole = withStatics(set, question);
   const report = reportOn(whole, question, subject, source, leniency);
   const { output } = flags;

@@ -2,7 +2,7 @@ import type { Leniency } from "../../diagnosis/leniency.js";
 import type { Report } from "../../diagnosis/report.js";
 import type { Replacement } from "../../evidence/envoy/subscription.js";
 import type { Gap } from "../../evidence/observation.js";
-import { reportOn, withStatics } from "../../inspect/xds/get-examination.js";
+import { asAsked, reportOn, withStatics } from "../../inspect/xds/get-examination.js";
 import type { GetQuestion } from "../../inspect/xds/get-question.js";
 import { changesIn, newsBetween, OrderWatch, type WatchNews } from "../../inspect/xds/watch-timeline.js";
 import type { Holdings } from "../../probes/xds/holdings.js";
@@ -70,6 +70,7 @@ export class WatchPrinter {
     const { holdings, question } = this.setting;
     this.#resumed();
     this.#judgeLater();
+    if (response && question.names.length > 0 && response.type !== question.type) return undefined;
     const changes = changesIn(replacements);
     const news: WatchNews[] = [];
     if (response && !response.isHeartbeat) {
@@ -128,7 +129,7 @@ export class WatchPrinter {
     const { holdings, question, leniency } = this.setting;
     const source = { type: "live" as const, capturedAt: new Date().toISOString(), context: this.context };
     return reportOn(
-      withStatics(holdings.served, question),
+      withStatics(asAsked(holdings.served, question), question),
       question,
       this.subject,
       source,

@@ -47,8 +47,11 @@ export interface Replacement {
 export interface Missing {
   type: XdsType;
   name: string;
-  /** The server said that it does not exist; it answered for the type and left this out; or it did not answer. */
-  how: "absent" | "omitted" | "unanswered";
+  /**
+   * The server said that it does not exist; it answered for the type and left this out; it did not answer; or, as
+   * istiod does, it sent a stand-in for a name that nothing refers to.
+   */
+  how: "absent" | "omitted" | "unanswered" | "made-up";
 }
 
 /** What a server serves to one node. */

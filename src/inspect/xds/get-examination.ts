@@ -4,7 +4,8 @@ import type { Leniency } from "../../diagnosis/leniency.js";
 import type { Report } from "../../diagnosis/report.js";
 import { toReport } from "../../diagnosis/verdict.js";
 import { MissingEvidence, type Obstacle } from "../../evidence/attempt.js";
-import { XDS } from "../../evidence/envoy/resources.js";
+import { referencesOf } from "../../evidence/envoy/references.js";
+import { type Resource, XDS } from "../../evidence/envoy/resources.js";
 import type { Missing, Served } from "../../evidence/envoy/subscription.js";
 import type { Gap } from "../../evidence/observation.js";
 import { resourceRef } from "../../mesh/envoy/config.js";
@@ -13,7 +14,7 @@ import { valueMalformed } from "../../rules/envoy/config-index.js";
 import { groupBy } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
 import { listOf } from "../../support/text.js";
-import type { GetQuestion } from "./get-question.js";
+import { type GetQuestion, isMadeUpWhenUnknown } from "./get-question.js";
 
 const CLOSED_PORT_HELP =
   "This istiod has its plaintext port closed. Forward its port 15012, and pass --xds with --ca and --token-file.";
@@ -22,6 +23,34 @@ const USUAL_HELP: Partial<Record<Gap["gap"], string>> = {
   timeout: "Check the address and whether it needs --tls, or try a longer --timeout.",
   undecodable: "Check the server.",
 };
+
+const isStandIn = (resource: Resource): boolean =>
+  resource.type === "eds"
+    ? !resource.body.endpoints
+    : resource.type === "rds" && (resource.body.virtual_hosts?.length ?? 0) <= 1;
+
+/** Without what was fetched only as a witness, and with what istiod made up counted as missing. */
+export function asAsked(served: Served, question: GetQuestion): Served {
+  if (!isMadeUpWhenUnknown(question)) return served;
+  const { type, names } = question;
+  const refersToOne = (resource: Resource): string[] =>
+    referencesOf(resource).flatMap((each) => (each.type === type && names.includes(each.name) ? [each.name] : []));
+  const inUse = new Set(served.resources.flatMap(refersToOne));
+  const madeUp = served.resources.filter(
+    (each) => served.complete.length > 0 && each.type === type && isStandIn(each) && !inUse.has(each.name),
+  );
+  const isKept = (each: Resource): boolean =>
+    each.type === type ? !madeUp.includes(each) : each.type === "cds" && refersToOne(each).length > 0;
+  return {
+    ...served,
+    resources: served.resources.filter(isKept),
+    complete: [],
+    missing: [
+      ...served.missing,
+      ...madeUp.map((each): Missing => ({ type: each.type, name: each.name, how: "made-up" })),
+    ],
+  };
+}
 
 /** What the node would hold: its bootstrap's resources, and those that it is served. */
 export function withStatics(served: Served, { statics }: GetQuestion): Served {

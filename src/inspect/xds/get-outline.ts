@@ -2,7 +2,7 @@ import { type Any, type FieldPath, marksOf, typeNameOf } from "../../evidence/en
 import { type Resource, XDS } from "../../evidence/envoy/resources.js";
 import { byType, walk } from "../../evidence/envoy/walk.js";
 import { sum } from "../../support/collections.js";
-import { listOf, percent } from "../../support/text.js";
+import { listOf, percent, plural } from "../../support/text.js";
 import { actionLabel, chainLabel, matchLabel, sizeLabel } from "./get-labels.js";
 
 export interface Branch {
@@ -75,7 +75,13 @@ const visit = byType({
     if (!isOnly || chain.filter_chain_match) outline.add(path, branch(label, chainLabel(chain)));
   },
   "envoy.config.route.v3.VirtualHost": ({ name = "", domains = [] }, path) =>
-    outline.add(path, branch(`host ${name}`, listOf(domains, 2))),
+    outline.add(
+      path,
+      branch(
+        `host ${name}`,
+        domains.length > 1 && name.startsWith(`${domains[0]}`) ? plural(domains.length, "domain") : listOf(domains, 3),
+      ),
+    ),
   "envoy.config.route.v3.Route": (route, path) =>
     outline.add(path, branch(`route ${matchLabel(route)}`, route.name, actionLabel(route))),
   "envoy.config.route.v3.WeightedCluster": split,

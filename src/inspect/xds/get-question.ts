@@ -15,7 +15,7 @@ export interface GetQuestion {
   protocol: XdsProtocol;
   ads: boolean;
   /** A server's address and the node's id, or else a workload to pose as. */
-  direct?: { address: string; nodeId: string };
+  direct?: { address: string; nodeId: string; isIstio: boolean };
   asProxy?: WorkloadName;
   meshNamespace?: string;
   /** The name of an istiod pod, or the end of it. */
@@ -36,7 +36,7 @@ const questionShape = shape({
   secrets: flag,
   protocol: oneOf("sotw", "delta", "rest"),
   ads: flag,
-  direct: absentOr(shape({ address: text, nodeId: text })),
+  direct: absentOr(shape({ address: text, nodeId: text, isIstio: flag })),
   asProxy: absentOr(workloadShape),
   meshNamespace: absentOr(text),
   replica: absentOr(text),
@@ -63,9 +63,17 @@ const PATHS: Record<XdsType, { roots: ("cds" | "lds")[]; follow: XdsType[] }> = 
   sds: { roots: ["cds", "lds"], follow: ["ecds", "sds"] },
 };
 
+/** istiod answers any name of these types, so only its clusters or listeners tell whether the name exists. */
+export function isMadeUpWhenUnknown({ type, names, direct }: GetQuestion): boolean {
+  return (type === "eds" || type === "rds") && names.length > 0 && (!direct || direct.isIstio);
+}
+
 export function subscriptionsOf(question: GetQuestion): Pick<XdsRequest, "start" | "follow"> {
   const { type, names, secrets, statics, ads } = question;
-  if (type && names.length > 0) return { start: [{ type, names }], follow: [] };
+  if (type && names.length > 0) {
+    const witnesses = isMadeUpWhenUnknown(question) ? PATHS[type].roots : [];
+    return { start: [...witnesses.map((root) => ({ type: root })), { type, names }], follow: [] };
+  }
   const { roots, follow }: (typeof PATHS)[XdsType] = type
     ? PATHS[type]
     : { roots: ["cds", "lds"], follow: ["eds", "ecds", "rds", ...(secrets ? (["sds"] as const) : [])] };

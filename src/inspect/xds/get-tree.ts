@@ -4,7 +4,7 @@ import { type Resource, XDS } from "../../evidence/envoy/resources.js";
 import type { Served } from "../../evidence/envoy/subscription.js";
 import { type Config, configOf } from "../../mesh/envoy/config.js";
 import { sum } from "../../support/collections.js";
-import { plural } from "../../support/text.js";
+import { listOf, plural } from "../../support/text.js";
 import { addressLabel, clusterKind, endpointRows, extensionLabel } from "./get-labels.js";
 import { type Branch, branch, outlineOf } from "./get-outline.js";
 
@@ -54,39 +54,37 @@ class Tree {
     this.shown.add(resource);
     if (resource.type === "eds") return { ...head, children: endpointBranches(resource.body) };
     const outline = outlineOf(resource, head);
-    const seen = new Set<string>();
     // The cluster of a config source is the way to a control plane, and no part of a request's path.
-    for (const reference of referencesOf(resource).filter(({ path }) => !path.includes("api_config_source"))) {
-      const parent = outline.around(reference.path);
-      const target = this.#config.find(reference.type, reference.name);
+    const references = referencesOf(resource).filter(({ path }) => !path.includes("api_config_source"));
+    const unchecked = new Map<Branch, Set<string>>();
+    for (const reference of references) {
+      const { type, name, use, path } = reference;
+      const parent = outline.around(path);
+      const target = this.#config.find(type, name);
+      if (type === "sds" && !target && !this.#missing.has(`sds ${name}`)) {
+        unchecked.set(parent, (unchecked.get(parent) ?? new Set()).add(name));
+        continue;
+      }
       const child = target ? this.grow(target, depth + 1) : this.#lacking(reference);
-      const share = outline.shareAt(reference.path);
-      const use = reference.use === "mirror" ? "mirror to" : reference.use === "side-call" ? "side call to" : share;
-      if (use) child.label = `${use} ${child.label}`;
-      if (parent === head && seen.has(child.label) && !share) continue;
-      seen.add(child.label);
-      if (
-        resource.type === "cds" &&
-        target?.type === "eds" &&
-        target.name === resource.name &&
-        child.children.length > 0
-      )
-        parent.children = [...parent.children, ...child.children];
-      else parent.children.push(child);
+      const lead = use === "mirror" ? "mirror to" : use === "side-call" ? "side call to" : outline.shareAt(path);
+      if (lead) child.label = `${lead} ${child.label}`;
+      const isOwnEndpoints = type === "eds" && name === resource.name && child.children.length > 0;
+      parent.children.push(...(isOwnEndpoints ? child.children : [child]));
     }
+    for (const [parent, names] of unchecked)
+      parent.children.push(branch(`secret${names.size > 1 ? "s" : ""} ${listOf([...names])}`, "not checked"));
     if (resource.type === "cds" && resource.body.load_assignment && resource.body.type !== "EDS")
       head.children = [...endpointBranches(resource.body.load_assignment), ...head.children];
     return head;
   }
 
   #lacking(reference: Reference): Branch {
-    const { type, name, source } = reference;
+    const { type, name } = reference;
     const label = `${XDS[type].noun} ${name}`;
     const how = this.#missing.get(`${type} ${name}`);
     if (how) return { ...branch(label, how === "absent" ? "does not exist" : "never came"), isMissing: true };
     if (type === "cds" && this.#config.isComplete("cds")) return { ...branch(label, "not served"), isMissing: true };
-    if (type === "cds" || isOnSameStream(reference)) return branch(label, "not checked");
-    return branch(label, source ? "from another source, not checked" : "from the bootstrap, not checked");
+    return branch(label, type !== "cds" && !isOnSameStream(reference) && "from another source", "not checked");
   }
 }
 

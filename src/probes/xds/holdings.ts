@@ -1,6 +1,7 @@
 import { isOnSameStream, type Reference } from "../../evidence/envoy/references.js";
 import { type Resource, XDS_TYPES, type XdsType } from "../../evidence/envoy/resources.js";
 import type { Missing, Replacement, Served, XdsRequest } from "../../evidence/envoy/subscription.js";
+import { compareText } from "../../support/collections.js";
 import type { Response } from "./responses.js";
 import { Shelf } from "./shelf.js";
 
@@ -57,7 +58,8 @@ export class Holdings {
     const { shelves } = this;
     const faults = shelves.flatMap(({ fault }) => fault ?? []);
     return {
-      resources: this.resources,
+      // Servers fill their responses from hash maps.
+      resources: shelves.flatMap(({ resources }) => resources.sort((a, b) => compareText(a.name, b.name))),
       complete: shelves.filter((shelf) => this.#isComplete(shelf)).map(({ type }) => type),
       versions: Object.fromEntries(
         shelves.flatMap(({ type, version }) => (version === undefined ? [] : [[type, version]])),

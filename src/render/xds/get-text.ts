@@ -55,7 +55,7 @@ export function servedBlocks(served: Served, type: XdsType | undefined, terminal
   }
   const missing = served.missing
     .filter((each) => each.type === type && each.name !== "")
-    .map(({ name, how }) => [name, how === "absent" ? "(does not exist)" : "(never came)"]);
+    .map(({ name, how }) => [name, how === "absent" || how === "made-up" ? "(does not exist)" : "(never came)"]);
   const rows = [...tableOf(type, configOf(served).all(type)), ...missing];
   return [rows.length > 1 ? aligned(rows) : [`No ${type.toUpperCase()} resources.`], stamp];
 }

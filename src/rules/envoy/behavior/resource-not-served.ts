@@ -17,14 +17,20 @@ export const resourceNotServed: RuleInfo = {
   },
 };
 
+const DETAILS: Record<Missing["how"], string> = {
+  absent: "says that it has none by this name",
+  omitted: "answered without it, and sent no more",
+  unanswered: "did not answer",
+  "made-up": "sent an empty one, as istiod does for any name, and nothing that it serves refers to this name",
+};
+
 export function notServed({ type, name, how }: Missing): Draft {
-  const detail = how === "absent" ? "says that it has none by this name" : "answered without it, and sent no more";
   return {
     culprit: resourceRef({ type, name }),
     stream: type === "ecds" ? undefined : type,
     effect: "fails",
     message: `This node is served no ${XDS[type].noun} ${name}, so a proxy that asks for it goes without.`,
-    evidence: [{ source: `the ${type.toUpperCase()} server`, detail }],
+    evidence: [{ source: `the ${type.toUpperCase()} server`, detail: DETAILS[how] }],
     help: `Check the name and the node. To list those that are in use, run meshdx xds get ${type} without a name.`,
   };
 }
