@@ -1,6 +1,6 @@
-import type { Condition, KubeObject } from "./kube-objects.js";
+import type { Condition, KubeObject, LabelSelector } from "./kube-objects.js";
 import type { Resource } from "./kube-queries.js";
-import { keepSpec, type RawObject } from "./kube-redaction.js";
+import { keepObject, keepSpec, type RawObject } from "./kube-redaction.js";
 import type { Redactor } from "./redactor.js";
 
 export interface Reference {
@@ -9,6 +9,7 @@ export interface Reference {
   name: string;
   namespace?: string;
   port?: number;
+  sectionName?: string;
 }
 
 export interface ValueMatchSpec {
@@ -39,6 +40,7 @@ export interface RouteMatchSpec {
 }
 
 export interface RouteRuleSpec {
+  name?: string;
   matches?: RouteMatchSpec[];
   filters?: FilterSpec[];
   backendRefs?: (Reference & { weight?: number; filters?: FilterSpec[] })[];
@@ -49,6 +51,20 @@ export interface RouteRuleSpec {
 export interface RouteObject extends KubeObject {
   spec: { parentRefs?: Reference[]; hostnames?: string[]; rules?: RouteRuleSpec[] };
   status?: { parents?: { parentRef: Reference; controllerName: string; conditions?: Condition[] }[] };
+}
+
+export interface ListenerSpec {
+  name: string;
+  port: number;
+  protocol: string;
+  hostname?: string;
+  tls?: { mode?: string; certificateRefs?: Reference[] };
+  allowedRoutes?: { namespaces?: { from?: string; selector?: LabelSelector }; kinds?: { kind: string }[] };
+}
+
+export interface ApiGateway extends KubeObject {
+  spec: { gatewayClassName?: string; listeners?: ListenerSpec[]; addresses?: { type?: string; value?: string }[] };
+  status?: { conditions?: Condition[]; listeners?: { name: string; conditions?: Condition[] }[] };
 }
 
 export const GATEWAY_GROUP = "gateway.networking.k8s.io";
@@ -87,3 +103,22 @@ export const HTTP_ROUTES = routes("httproutes", "v1", "v1beta1");
 export const GRPC_ROUTES = routes("grpcroutes", "v1", "v1alpha2");
 export const TLS_ROUTES = routes("tlsroutes", "v1alpha2", "v1");
 export const TCP_ROUTES = routes("tcproutes", "v1alpha2", "v1");
+
+export const API_GATEWAYS: Resource<ApiGateway> = {
+  group: GATEWAY_GROUP,
+  plural: "gateways",
+  versions: ["v1", "v1beta1"],
+  keep(raw) {
+    const { spec, ...gateway } = keepSpec<ApiGateway>(raw);
+    // spec.infrastructure holds annotations for the generated pods, which can be anything.
+    const { gatewayClassName, listeners, addresses } = spec;
+    return { ...gateway, spec: { gatewayClassName, listeners, addresses } };
+  },
+};
+
+export const REFERENCE_GRANTS: Resource<KubeObject> = {
+  group: GATEWAY_GROUP,
+  plural: "referencegrants",
+  versions: ["v1beta1", "v1"],
+  keep: keepObject,
+};

@@ -99,6 +99,7 @@ export interface Sidecar extends KubeObject {
 }
 
 export interface GatewayServer {
+  bind?: string;
   port?: IstioPort;
   hosts?: string[];
   tls?: { mode?: string; credentialName?: string; credentialNames?: string[]; httpsRedirect?: boolean };

@@ -17,6 +17,8 @@ export interface Caller {
   podCount: number;
   /** No --from was given and there are several possible callers, so one of them stands in. */
   isAssumed: boolean;
+  /** Why a call from outside has no pods here: its gateway may not be read. */
+  obstacle?: Obstacle;
 }
 
 /** A Service in a namespace that the user may not read. The caller's proxy still knows it. */

@@ -1,5 +1,4 @@
 import type { Evidence } from "../../evidence/evidence.js";
-import { GATEWAYS, VIRTUAL_SERVICES } from "../../evidence/istio/resources.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { Unmodelled } from "../../support/errors.js";
 import type { Destination } from "../kube/dns.js";
@@ -8,9 +7,6 @@ import { oldestFirst } from "../kube/refs.js";
 import { serviceSelects } from "../kube/services.js";
 import { type CallingWorkload, onlyPossibleCaller, topOwner, workloadLabel } from "../kube/workloads.js";
 import type { Caller, Unreadable } from "./call.js";
-import type { Install } from "./control-plane.js";
-import { hostCovers, namespaceOf, visible } from "./declared.js";
-import { gatewayName, gatewayPods } from "./gateways.js";
 import { hasSidecar } from "./proxy.js";
 
 export function callerOf({ ref, pods }: CallingWorkload, maxPods: number, isAssumed = false): Caller {
@@ -53,25 +49,4 @@ export function standIn(
       "Name the caller with --from.",
     );
   return callerOf({ ref: topOwner(pod, evidence), pods: [pod] }, maxPods, true);
-}
-
-/** The gateway that a host from outside the cluster enters by: the one that a VirtualService for that host is bound to. */
-export function entryGateway(
-  host: string,
-  namespace: string,
-  install: Install,
-  evidence: Evidence,
-): CallingWorkload | undefined {
-  const bound = visible(VIRTUAL_SERVICES, [namespace], evidence)
-    .objects.filter((service) =>
-      service.spec.hosts?.some(
-        (pattern) => hostCovers(pattern, host) && (pattern !== "*" || namespaceOf(service) === namespace),
-      ),
-    )
-    .flatMap((service) => (service.spec.gateways ?? []).map((name) => gatewayName(name, service)));
-  const gateway = visible(GATEWAYS, [namespace, install.namespace], evidence).objects.find((each) =>
-    bound.includes(gatewayName(each.metadata.name, each)),
-  );
-  const pods = gateway ? gatewayPods(gateway, evidence) : [];
-  return pods[0] && { ref: topOwner(pods[0], evidence), pods };
 }

@@ -21,7 +21,7 @@ export interface Visible<T> {
   isWhole: boolean;
 }
 
-function isDenied(query: Query<unknown>, evidence: Evidence): boolean {
+export function isDenied(query: Query<unknown>, evidence: Evidence): boolean {
   const answer = evidence.observe(query);
   return !answer.ok && answer.gap === "denied";
 }

@@ -1,13 +1,11 @@
 import type { Evidence } from "../../evidence/evidence.js";
-import type { Gateway } from "../../evidence/istio/objects.js";
-import { GATEWAYS } from "../../evidence/istio/resources.js";
-import type { KubeObject, Pod } from "../../evidence/kube-objects.js";
+import type { KubeObject, Pod, Service } from "../../evidence/kube-objects.js";
 import { ALL_NAMESPACES, list, PODS } from "../../evidence/kube-queries.js";
-import { isLive, portNumbers } from "../kube/pods.js";
+import { isLive, livePods, portNumbers } from "../kube/pods.js";
 import { formatLabels } from "../kube/selectors.js";
 import { servicePort, serviceSelects, servicesIn } from "../kube/services.js";
-import type { Call } from "./call.js";
-import { namespaceOf, selectsPod, visible } from "./declared.js";
+import { namespaceOf, selectsPod } from "./declared.js";
+import { type AnyGateway, isApiGateway } from "./gateway/servers.js";
 import { isGateway } from "./proxy.js";
 
 export const MESH_GATEWAY = "mesh";
@@ -20,24 +18,35 @@ export function gatewayName(written: string, holder: KubeObject): string {
   return written.includes("/") ? `${first === "." ? namespaceOf(holder) : first}/${second}` : `${second}/${first}`;
 }
 
-/** A Gateway's selector reaches gateway pods in every namespace. */
-export function gatewayPods({ spec }: Gateway, evidence: Evidence): Pod[] {
-  const labelSelector = formatLabels(spec.selector ?? {});
-  return evidence.need(list(PODS, ALL_NAMESPACES, { labelSelector })).filter((pod) => isLive(pod) && isGateway(pod));
+const GENERATED_FOR = "gateway.networking.k8s.io/gateway-name";
+
+export function frontsOfGateway(pod: Pod, evidence: Evidence): Service[] {
+  return servicesIn(namespaceOf(pod), evidence).filter((service) => serviceSelects(service, pod.metadata.labels));
 }
 
-/** The Gateways that configure this pod. */
-export function gatewaysOf(pod: Pod, call: Call, evidence: Evidence): Gateway[] {
-  const { objects } = visible(GATEWAYS, [namespaceOf(pod), ...call.namespaces], evidence);
-  return objects.filter(({ spec }) => selectsPod(spec.selector, pod));
+/** A Gateway API Gateway has pods that istiod made for it, or else names the Service of pods that exist. */
+export function configures(gateway: AnyGateway, pod: Pod, evidence: Evidence): boolean {
+  if (!isApiGateway(gateway)) return selectsPod(gateway.spec.selector, pod);
+  if (namespaceOf(gateway) !== namespaceOf(pod)) return false;
+  const addressed = (gateway.spec.addresses ?? []).map(({ value = "" }) => value.split(".")[0]);
+  return (
+    pod.metadata.labels[GENERATED_FOR] === gateway.metadata.name ||
+    frontsOfGateway(pod, evidence).some(({ metadata }) => addressed.includes(metadata.name))
+  );
+}
+
+/** An Istio Gateway's selector reaches gateway pods in every namespace. A user who cannot list them all may still find them beside it. */
+export function gatewayPods(gateway: AnyGateway, evidence: Evidence): Pod[] {
+  const among = (pods: Pod[]): Pod[] =>
+    pods.filter((pod) => isLive(pod) && isGateway(pod) && configures(gateway, pod, evidence));
+  const beside = among(livePods(namespaceOf(gateway), evidence));
+  if (isApiGateway(gateway) || beside.length > 0) return beside;
+  return among(evidence.need(list(PODS, ALL_NAMESPACES, { labelSelector: formatLabels(gateway.spec.selector ?? {}) })));
 }
 
 /** A gateway listens on the port that its Service forwards to. */
 export function listeningPort(pod: Pod, port: number, evidence: Evidence): number {
-  const fronts = servicesIn(namespaceOf(pod), evidence).filter((service) =>
-    serviceSelects(service, pod.metadata.labels),
-  );
-  const [target] = fronts
+  const [target] = frontsOfGateway(pod, evidence)
     .flatMap((service) => servicePort(service, port)?.targetPort ?? [])
     .flatMap((each) => portNumbers(pod, each));
   return target ?? port;

@@ -12,6 +12,7 @@ import { type Arrival, type Trace, within } from "../envoy/trace/types.js";
 import type { Upstream } from "../envoy/trace/upstream.js";
 import { somePods } from "../kube/pods.js";
 import type { Call } from "./call.js";
+import { everyArrival, surveysGateway } from "./gateway/survey.js";
 import type { Link } from "./links.js";
 import { adminOf, hasSidecar, isAmbient, proxySettings } from "./proxy.js";
 
@@ -107,7 +108,9 @@ export function hopsThrough(
 ): Hop[] {
   evidence.prefetch(visits.map(({ pod }) => hostStates(adminOf(pod))));
   const traced = mapTogether(visits, ({ pod, arrival }) =>
-    tracesOf(at.call, at.role, pod, arrival, evidence).map((trace) => ({ pod, trace })),
+    (surveysGateway(at.call, pod) ? everyArrival(arrival, configOf(dumpOf(pod, evidence))) : [arrival])
+      .flatMap((each) => tracesOf(at.call, at.role, pod, each, evidence))
+      .map((trace) => ({ pod, trace })),
   );
   const outOf = unique(visits.map(({ pod }) => pod)).length;
   const groups = groupBy(traced.flat(), ({ trace }) =>

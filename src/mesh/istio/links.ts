@@ -116,7 +116,7 @@ function speaksHttp2(
 }
 
 /** What the branch puts on the wire, inside `tls` if it starts any. */
-function sentOver(
+export function sentOver(
   { hop, leg, call, senders: [sender] }: Branch,
   tls: Place<UpstreamTls> | undefined,
 ): Pick<Arrival, "tls" | "request"> {

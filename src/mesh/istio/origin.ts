@@ -1,15 +1,16 @@
-import { mapTogether, optional } from "../../evidence/attempt.js";
+import { optional } from "../../evidence/attempt.js";
 import type { Cluster, JsonObject, Route } from "../../evidence/envoy/messages.js";
 import type { Evidence } from "../../evidence/evidence.js";
-import { GATEWAY_GROUP, GRPC_ROUTES, HTTP_ROUTES } from "../../evidence/gateway-api.js";
+import { GATEWAY_GROUP } from "../../evidence/gateway-api.js";
 import type { DestinationRule, VirtualService } from "../../evidence/istio/objects.js";
 import { DESTINATION_RULES, VIRTUAL_SERVICES } from "../../evidence/istio/resources.js";
 import type { KubeObject } from "../../evidence/kube-objects.js";
 import type { Resource as KubeResource } from "../../evidence/kube-queries.js";
-import { list } from "../../evidence/kube-queries.js";
 import type { Place } from "../envoy/trace/types.js";
-import { named, type ObjectRef, refOf, withField } from "../kube/refs.js";
+import { type ObjectRef, refOf, withField } from "../kube/refs.js";
+import type { Call } from "./call.js";
 import { visible } from "./declared.js";
+import { httpRoutesIn } from "./gateway/api-routes.js";
 import type { Hop } from "./hops.js";
 import { patchBehind } from "./patches/behind.js";
 import { isForProxy } from "./virtual-services.js";
@@ -59,16 +60,36 @@ export function destinationRuleBehind(
   return mark && marked(mark, DESTINATION_RULES, evidence);
 }
 
-/** Such a route is named NAMESPACE.ROUTE.RULE. */
-function gatewayApiOrigin(route: Route, evidence: Evidence): ObjectRef | undefined {
+/** An HTTP or gRPC rule becomes a route with the rule's own name, or else NAMESPACE.ROUTE.RULE. A TCP or TLS route is named in the mark. */
+function gatewayApiOrigin(
+  route: Route | undefined,
+  mark: ObjectRef & { namespace: string },
+  call: Call,
+  evidence: Evidence,
+): ObjectRef | undefined {
+  const [, owner, layer] = /^([^~]+)~(tcp|tls)~\d+~/.exec(mark.name) ?? [];
+  if (!route)
+    return owner && layer
+      ? { ...mark, kind: `${layer.toUpperCase()}Route`, group: GATEWAY_GROUP, name: owner, field: "spec.rules" }
+      : undefined;
   const [, namespace, name, index] = /^([^.]+)\.(.+)\.(\d+)$/.exec(route.name ?? "") ?? [];
-  if (!namespace || !name) return undefined;
-  const objects = mapTogether([HTTP_ROUTES, GRPC_ROUTES], (kind) => evidence.maybe(list(kind, namespace)) ?? []).flat();
-  const object = named(objects, name);
-  return withField(
-    object ? refOf(object) : { kind: "HTTPRoute", group: GATEWAY_GROUP, namespace, name },
-    `spec.rules[${index}]`,
+  const objects =
+    optional(() => httpRoutesIn(namespace ? [namespace] : [mark.namespace, ...call.namespaces], evidence)) ?? [];
+  if (namespace && name) {
+    const namesakes = objects.filter(({ metadata }) => metadata.name === name);
+    const object =
+      namesakes.find(({ kind }) => (kind === "GRPCRoute") === (call.target.protocol === "grpc")) ?? namesakes[0];
+    return withField(
+      object ? refOf(object) : { kind: "HTTPRoute", group: GATEWAY_GROUP, namespace, name },
+      `spec.rules[${index}]`,
+    );
+  }
+  const [only, another] = objects.flatMap((object) =>
+    (object.spec.rules ?? []).flatMap((rule, position) =>
+      rule.name === route.name ? [refOf(object, `spec.rules[${position}]`)] : [],
+    ),
   );
+  return another ? undefined : only;
 }
 
 /** The index in spec.http of the rule that became this route. Each of a rule's matches that is for this proxy becomes one. */
@@ -95,7 +116,7 @@ export function routeOriginOf(hop: Hop, evidence: Evidence, route = hop.trace.ro
   const mark = markOf(route ?? (hop.trace.isHttp ? undefined : hop.trace.chain?.value));
   if (!mark) return undefined;
   if (GENERATED.test(mark.name)) {
-    const ref = route && gatewayApiOrigin(route, evidence);
+    const ref = gatewayApiOrigin(route, mark, hop.call, evidence);
     return ref && { ref };
   }
   const { ref, object } = marked(mark, VIRTUAL_SERVICES, evidence);
@@ -114,4 +135,9 @@ export function objectBehind(hop: Hop, place: Place, evidence: Evidence, field =
   }
   const origin = routeOriginOf(hop, evidence);
   return origin && withField(origin.ref, `${origin.ref.field}${origin.index === undefined ? "" : field}`);
+}
+
+/** Where the call matches no route, the others of its virtual host still show whose they are. */
+export function inForceAt(hop: Hop, evidence: Evidence): ObjectRef | undefined {
+  return routeOriginOf(hop, evidence, hop.trace.route?.value ?? hop.trace.host?.value.routes?.[0])?.ref;
 }

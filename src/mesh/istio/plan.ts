@@ -14,9 +14,11 @@ import { isReady, samplePods } from "../kube/pods.js";
 import { chosenPorts, findService, fqdnOf } from "../kube/services.js";
 import type { CallingWorkload } from "../kube/workloads.js";
 import { type Call, hostHeaderOf, type Plan, type Unreadable } from "./call.js";
-import { callerOf, entryGateway, standIn } from "./callers.js";
+import { callerOf, standIn } from "./callers.js";
 import { type Install, installOf } from "./control-plane.js";
 import { namespaceOf, parseClusterName, serviceNameOf } from "./declared.js";
+import { callRoutedTo, entryGateway, type Reach } from "./gateway/entrance.js";
+import { frontsOfGateway } from "./gateways.js";
 import { adminOf, hasProxy, hasSidecar, isGateway } from "./proxy.js";
 
 interface Setting {
@@ -45,16 +47,33 @@ function destinationOf(host: string, { question, install, evidence }: Setting): 
   return { type: "unreadable", host: fqdnOf({ name, namespace }, install.clusterDomain), obstacle };
 }
 
-function callTo(target: CallTarget, origin: Call["origin"], from: CallingWorkload | undefined, setting: Setting): Call {
+/** The call that enters a gateway, where the question is about one from that gateway to a Service behind it. */
+function asEntering(
+  target: CallTarget,
+  gateway: Pod | undefined,
+  destination: Destination | Unreadable,
+  reach: Reach,
+  evidence: Evidence,
+): CallTarget {
+  const isBehind =
+    gateway && "service" in destination && !frontsOfGateway(gateway, evidence).includes(destination.service);
+  return isBehind && hostHeaderOf(target) === target.host
+    ? callRoutedTo(destination.service, target, gateway, reach, evidence)
+    : target;
+}
+
+function callTo(asked: CallTarget, origin: Call["origin"], from: CallingWorkload | undefined, setting: Setting): Call {
   const { question, install, evidence } = setting;
   const { namespace, maxPods, status } = question;
-  const destination = destinationOf(target.host, setting);
-  const isOutside = destination.type === "outside";
-  const named = from ?? (isOutside ? entryGateway(hostHeaderOf(target), namespace, install, evidence) : undefined);
-  const caller = named ? callerOf(named, maxPods) : standIn(namespace, destination, maxPods, evidence);
+  const destination = destinationOf(asked.host, setting);
+  const home = "service" in destination ? [namespaceOf(destination.service)] : [];
+  const reach = { install, maxPods, namespaces: unique([namespace, ...home, install.namespace]) };
+  const entrance = !from && destination.type === "outside" ? entryGateway(asked, reach, evidence) : undefined;
+  const caller = from ? callerOf(from, maxPods) : (entrance ?? standIn(namespace, destination, maxPods, evidence));
+  const gateway = caller.pods.find(isGateway);
+  const target = asEntering(asked, gateway, destination, reach, evidence);
   const label =
     origin === "named" ? hostPort(target.host, target.port) : `${target.host.replace(/\.svc\..*/, "")}:${target.port}`;
-  const home = "service" in destination ? [namespaceOf(destination.service)] : [];
   const meshed = caller.pods.find(hasProxy);
   return {
     scope: `${caller.label}>${label}/`,
@@ -63,11 +82,11 @@ function callTo(target: CallTarget, origin: Call["origin"], from: CallingWorkloa
     caller,
     label,
     target,
-    destination,
-    entersAtCaller: caller.pods.some(isGateway) && origin === "named",
+    destination: target === asked ? destination : { type: "outside", host: target.host },
+    entersAtCaller: entrance !== undefined || gateway !== undefined,
     status,
     maxPods,
-    namespaces: unique([namespace, ...home, install.namespace]),
+    namespaces: reach.namespaces,
   };
 }
 

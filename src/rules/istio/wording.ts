@@ -1,3 +1,4 @@
+import type { Route } from "../../evidence/envoy/messages.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { seenAs } from "../../mesh/envoy/call.js";
 import type { Ending } from "../../mesh/envoy/trace/types.js";
@@ -60,3 +61,15 @@ export function deadBranch({ hop, leg, call }: Branch, cause: string): Pick<Draf
 
 /** The workload that a hop's proxies belong to, which is named where no object can be. */
 export const ownerOf = ({ pod }: Hop, evidence: Evidence): ObjectRef => topOwner(pod, evidence);
+
+/** "/books* (on x-canary)". */
+export function describeMatch({ match = {} }: Route): string {
+  const path =
+    match.prefix !== undefined
+      ? `${match.prefix}*`
+      : (match.path ?? match.path_separated_prefix ?? match.safe_regex?.regex ?? "a template");
+  const conditions = [...(match.headers ?? []), ...(match.query_parameters ?? [])].map(({ name = "" }) =>
+    name.replace(/^:/, ""),
+  );
+  return conditions.length > 0 ? `${path} (on ${conditions.join(", ")})` : path;
+}

@@ -145,3 +145,26 @@ isolate() {
   pid=$("${node[@]}" ctr -n k8s.io tasks ls | awk -v id="${id#*://}" '$1 == id {print $2}')
   "${node[@]}" nsenter -t "$pid" -n iptables -I OUTPUT -p tcp --dport 15012 -j REJECT --reject-with tcp-reset
 }
+
+API_GATEWAY=crd/gateways.gateway.networking.k8s.io
+# through_api_gateway: as `through_edge`, for the gateway that istiod makes for a Gateway API Gateway named public.
+through_api_gateway() {
+  needs=$API_GATEWAY url=http://public-istio/ headers=("Host: $SHOP_HOST")
+  base() { plain_caller; }
+}
+# api_gateway LISTENERS
+api_gateway() {
+  apply <<<"{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: public, annotations: {networking.istio.io/service-type: ClusterIP}},
+    spec: {gatewayClassName: istio, listeners: [$1]}}"
+  retry k get deploy/public-istio >/dev/null 2>&1
+  ready
+}
+HTTP_LISTENER="name: http, port: 80, protocol: HTTP"
+BACKEND_WEB="backendRefs: [{name: web, port: 80}]"
+# through_ingress: a call to the shared ingress gateway, which the tenant cannot read.
+through_ingress() { url=http://istio-ingressgateway.istio-system/ headers=("Host: $SHOP_HOST"); }
+# by_https: as `through_edge`, with TLS for the name edge.$ns.
+by_https() {
+  through_edge
+  url=https://edge.$ns/ headers=()
+}

@@ -1,4 +1,3 @@
-import type { Route } from "../../../evidence/envoy/messages.js";
 import { proxyName } from "../../../mesh/istio/hops.js";
 import { objectBehind, routeOriginOf } from "../../../mesh/istio/origin.js";
 import { shortName, withField } from "../../../mesh/kube/refs.js";
@@ -6,18 +5,7 @@ import { listOf } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
 import { fromProxies } from "../../wording.js";
 import { hopsEnding } from "../subjects.js";
-import { answers, ownerOf, refuseDoubtful, seenFrom, theCall } from "../wording.js";
-
-function describe({ match = {} }: Route): string {
-  const path =
-    match.prefix !== undefined
-      ? `${match.prefix}*`
-      : (match.path ?? match.path_separated_prefix ?? match.safe_regex?.regex ?? "a template");
-  const conditions = [...(match.headers ?? []), ...(match.query_parameters ?? [])].map(({ name = "" }) =>
-    name.replace(/^:/, ""),
-  );
-  return conditions.length > 0 ? `${path} (on ${conditions.join(", ")})` : path;
-}
+import { answers, describeMatch, ownerOf, refuseDoubtful, seenFrom, theCall } from "../wording.js";
 
 export const noRoute = defineRule({
   id: "istio/no-route",
@@ -50,7 +38,7 @@ export const noRoute = defineRule({
           fromProxies(
             hop.pods,
             routes.length > 0
-              ? `the routes of ${trace.host?.value.name} match ${listOf(routes.map(describe), 6)}`
+              ? `the routes of ${trace.host?.value.name} match ${listOf(routes.map(describeMatch), 6)}`
               : ending.detail,
           ),
         ],

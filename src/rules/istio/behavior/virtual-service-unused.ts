@@ -5,7 +5,7 @@ import { meshConfigOf } from "../../../mesh/istio/control-plane.js";
 import { fullHost, isExportedTo, namespaceOf, serviceNameOf } from "../../../mesh/istio/declared.js";
 import type { Hop } from "../../../mesh/istio/hops.js";
 import { declaredProtocol, holdsHost, isMeantFor, knowsHost, protocolField } from "../../../mesh/istio/hosts.js";
-import { routeOriginOf } from "../../../mesh/istio/origin.js";
+import { inForceAt } from "../../../mesh/istio/origin.js";
 import { imports, sidecarOf } from "../../../mesh/istio/sidecars.js";
 import {
   destinationsOf,
@@ -102,23 +102,17 @@ function whyUnused(
           mayBeMeant: true,
         };
   // One in the caller's own namespace is an override by design.
-  if (
-    inForce?.kind === "VirtualService" &&
-    hop.trace.isHttp &&
-    (inForce.namespace !== own || namespaceOf(service) === own)
-  )
+  if (inForce && hop.trace.isHttp && (inForce.namespace !== own || namespaceOf(service) === own))
     return {
       culprit: refOf(service, "spec.hosts"),
       alternatives: [inForce],
-      reason: `a sidecar uses only one VirtualService for a host, and that is ${fullName(inForce)}`,
-      help: "Merge the two, or delegate from one to the other.",
+      reason: `a sidecar uses one source of routes for a host, and that is ${fullName(inForce)}`,
+      help:
+        inForce.kind === "VirtualService"
+          ? "Merge the two, or delegate from one to the other."
+          : "Keep either the VirtualService or the Gateway API routes for this Service.",
     };
   return onTcpPort(service, hop);
-}
-
-/** Where the call matches no route, the others of its virtual host still show whose they are. */
-function inForceAt(hop: Hop, evidence: Evidence): ObjectRef | undefined {
-  return routeOriginOf(hop, evidence, hop.trace.route?.value ?? hop.trace.host?.value.routes?.[0])?.ref;
 }
 
 export const virtualServiceUnused = defineRule({

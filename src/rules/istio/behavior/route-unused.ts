@@ -1,0 +1,158 @@
+import type { Evidence } from "../../../evidence/evidence.js";
+import { API_GATEWAYS, GATEWAY_GROUP, type Reference, type RouteObject } from "../../../evidence/gateway-api.js";
+import type { Service } from "../../../evidence/kube-objects.js";
+import { list } from "../../../evidence/kube-queries.js";
+import { isOfRevision, namespaceOf } from "../../../mesh/istio/declared.js";
+import {
+  conditionsOf,
+  faultIn,
+  httpRoutesIn,
+  referredNamespace,
+  ruleTakes,
+} from "../../../mesh/istio/gateway/api-routes.js";
+import type { Hop } from "../../../mesh/istio/hops.js";
+import { inForceAt } from "../../../mesh/istio/origin.js";
+import { fullName, named, namesOf, refOf } from "../../../mesh/kube/refs.js";
+import { findService, servicePort, servicesIn } from "../../../mesh/kube/services.js";
+import { isSlipFor } from "../../../support/nearest.js";
+import { type Draft, defineRule } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
+import { fromStatus } from "../gateway-subjects.js";
+import { sidecarHops } from "../routing-subjects.js";
+import { theCall } from "../wording.js";
+
+type Reason = Pick<Draft, "alternatives" | "help"> & { field: string; reason: string };
+
+/** Why a parentRef that was meant for the dialled Service does not attach the route to it. */
+function misattached(
+  route: RouteObject,
+  parent: Reference,
+  service: Service,
+  port: number,
+  evidence: Evidence,
+): Reason | undefined {
+  const { name, namespace } = service.metadata;
+  const { kind = "Gateway", group = GATEWAY_GROUP } = parent;
+  const home = referredNamespace(route, parent);
+  if (
+    conditionsOf(route, "Accepted", parent).some(({ status }) => status === "True") &&
+    (kind !== "Service" || parent.name !== name || home !== namespace)
+  )
+    return undefined;
+  if (kind === "Gateway") {
+    const isService =
+      parent.name === name && home === namespace && !named(evidence.need(list(API_GATEWAYS, home)), name);
+    return isService
+      ? {
+          field: "kind",
+          reason: "a parent with no kind is a Gateway, and there is none of that name",
+          help: 'Set its kind to Service, and its group to "".',
+        }
+      : undefined;
+  }
+  if (kind !== "Service") return undefined;
+  if (home !== namespace)
+    return parent.name === name && !findService({ name, namespace: home }, evidence)
+      ? {
+          field: "namespace",
+          reason: `its parent is ${home}/${name}, which does not exist`,
+          help: `Set the parent's namespace to ${namespace}.`,
+        }
+      : undefined;
+  if (parent.name !== name)
+    return isSlipFor(parent.name, name, namesOf(servicesIn(namespace, evidence)))
+      ? { field: "name", reason: `its parent is Service ${parent.name}, which does not exist`, help: `Write ${name}.` }
+      : undefined;
+  if (group !== "")
+    return {
+      field: "group",
+      reason: `its parent's group is ${group}, and Istio knows a Service only in the empty group`,
+      help: 'Set the group to "".',
+    };
+  return parent.port !== undefined && !servicePort(service, parent.port)
+    ? {
+        field: "port",
+        reason: `its parent's port is ${parent.port}, which the Service does not have`,
+        help: `Write ${port}: the Service's port, and not the container's.`,
+      }
+    : undefined;
+}
+
+function isAttached(route: RouteObject, parent: Reference, { metadata }: Service, port: number): boolean {
+  const { kind, group, name } = parent;
+  return (
+    kind === "Service" &&
+    group === "" &&
+    name === metadata.name &&
+    referredNamespace(route, parent) === metadata.namespace &&
+    (parent.port ?? port) === port
+  );
+}
+
+function whyUnused(route: RouteObject, hop: Hop, service: Service, evidence: Evidence): Reason | undefined {
+  const { port } = hop.call.target;
+  const parents = route.spec.parentRefs ?? [];
+  const inForce = inForceAt(hop, evidence);
+  if (!parents.some((parent) => isAttached(route, parent, service, port)))
+    return parents.flatMap((parent, index) => {
+      const found = misattached(route, parent, service, port, evidence);
+      return found ? [{ ...found, field: `spec.parentRefs[${index}].${found.field}` }] : [];
+    })[0];
+  // One in the caller's own namespace is an override by design.
+  const own = namespaceOf(hop.pod);
+  if (inForce?.kind !== "VirtualService" || (inForce.namespace === own && namespaceOf(route) !== own)) return undefined;
+  return {
+    field: "spec.parentRefs",
+    alternatives: [inForce],
+    reason: `a sidecar uses one source of routes for a host, and that is ${fullName(inForce)}`,
+    help: "Keep either the VirtualService or the Gateway API routes for this Service.",
+  };
+}
+
+export const routeUnused = defineRule({
+  id: "istio/route-unused",
+  axis: "behavior",
+  stage: "route",
+  stream: "rds",
+  views: ["declared", "held"],
+  explains: ["istio/no-route", "istio/service-empty"],
+  page: {
+    title: "A Gateway API route that was meant for the Service is not in the caller's proxy",
+    cause:
+      'Its parent is misspelt, lacks `kind: Service` or `group: ""`, or names a port that the Service lacks; or a VirtualService for the same host is used in its place. Only routes in the namespaces of the Service and the caller are read, and only one that would match the call is reported.',
+    fix: "Correct `parentRefs`, and do not mix VirtualServices and Gateway API routes on one host.",
+  },
+  subjects: sidecarHops,
+  check(hop, evidence) {
+    const { call, trace, pod } = hop;
+    const { destination } = call;
+    const request = trace.stream.request;
+    if (!("service" in destination) || !request) return [];
+    const { service } = destination;
+    return httpRoutesIn([namespaceOf(service), namespaceOf(pod)], evidence).flatMap((route): Draft[] => {
+      const rules = (route.spec.rules ?? []).filter((rule) => call.origin !== "named" || ruleTakes(rule, request));
+      const found =
+        rules.length > 0 && isOfRevision(route, call.install) ? whyUnused(route, hop, service, evidence) : undefined;
+      if (!found) return [];
+      const { field, reason, ...parts } = found;
+      const inForce = inForceAt(hop, evidence);
+      // Its absence explains a Service without endpoints only if it would have sent the call elsewhere.
+      const leadsAway = rules.every(({ backendRefs = [] }) =>
+        backendRefs.every(({ name }) => name !== service.metadata.name),
+      );
+      return [
+        {
+          ...parts,
+          culprit: refOf(route, field),
+          effect: "inert",
+          scopes: leadsAway || trace.ending ? undefined : [`unused ${route.metadata.name}`],
+          message: `${fullName(refOf(route))} has no effect on ${theCall(call)}: ${reason}.`,
+          evidence: [
+            fromProxies(hop.pods, `the route for this host comes from ${inForce ? fullName(inForce) : "no object"}`),
+            ...fromStatus(faultIn(route, "Accepted")),
+          ],
+        },
+      ];
+    });
+  },
+});
