@@ -36,3 +36,4 @@ export { subsetUndefined } from "./behavior/subset-undefined.js";
 export { timeoutExceeded } from "./behavior/timeout-exceeded.js";
 export { virtualServiceUnused } from "./behavior/virtual-service-unused.js";
 export { gatewaySecretMissing } from "./identity/gateway-secret-missing.js";
+export { configRejected } from "./nack/config-rejected.js";

@@ -1,0 +1,155 @@
+import { mapTogether, together } from "../../../evidence/attempt.js";
+import type { Evidence } from "../../../evidence/evidence.js";
+import { alsoAffected } from "../../../mesh/istio/nack/affected.js";
+import { harmOf, keepsUnready } from "../../../mesh/istio/nack/harm.js";
+import type { Scene } from "../../../mesh/istio/nack/scene.js";
+import { heldDump } from "../../../mesh/istio/nack/signs.js";
+import { stuckBehind } from "../../../mesh/istio/nack/stuck.js";
+import { awaitedBy } from "../../../mesh/istio/nack/unheld.js";
+import { proxyId } from "../../../mesh/istio/proxy.js";
+import { fullName, type ObjectRef, shortName } from "../../../mesh/kube/refs.js";
+import { workloadLabel } from "../../../mesh/kube/workloads.js";
+import { unique, uniqueBy } from "../../../support/collections.js";
+import { formatRelative } from "../../../support/duration.js";
+import { listOf } from "../../../support/text.js";
+import { type Draft, defineRule, type EvidenceLine } from "../../rule.js";
+import { fromKubernetes, fromProxies, present } from "../../wording.js";
+import { seenFrom } from "../wording.js";
+import { causes, type Sighting } from "./causes.js";
+import { isRestartSafe, livingOn, restartAdvice, whatIsRefused } from "./consequences.js";
+
+type Sightings = readonly [Sighting, ...Sighting[]];
+
+const LONGEST_QUOTE = 600;
+
+function namesIn({ scene, complaint, blame }: Sighting): string[] {
+  const { rejection, signs, offers } = scene;
+  const awaited = rejection.type === "lds" || rejection.type === "cds" ? [] : awaitedBy(rejection.type, heldDump(signs));
+  const guesses = [
+    complaint.names,
+    (blame.fault?.places ?? []).map(({ resource }) => resource.name),
+    offers.map(({ resource }) => resource.name),
+    awaited,
+  ];
+  return unique(guesses.find((names) => names.length > 0) ?? []);
+}
+
+/** A breach of a constraint in a resource's own fields is met while the response is decoded. */
+const losesResponse = ({ only, rejection: { text = "" } }: Scene): boolean =>
+  only.length === 0 && /^goo\.gle\/debug|^Proto constraint|^duplicate (name|cluster|listener)/.test(text);
+
+const placeOf = (ref: ObjectRef): string => `${shortName(ref)}${ref.field ? `, ${ref.field}` : ""}`;
+
+function attribution({ scene, blame, end }: Sighting): Pick<Draft, "culprit" | "alternatives" | "help" | "kubectl"> & { line: EvidenceLine } {
+  const { suspects, others, how, fault } = blame;
+  const [first, ...rest] = suspects.map(({ ref }) => ref);
+  const [hidden] = scene.hidden;
+  if (!first)
+    return {
+      culprit: end.owner,
+      alternatives: others,
+      line: fromKubernetes(
+        hidden
+          ? `no object that you may read accounts for it, and EnvoyFilters in ${hidden}, which you may not read, reach this proxy too`
+          : "no patch or object could be tied to the text",
+      ),
+      help: hidden
+        ? `The workload itself is not at fault. Give Envoy's words to whoever runs ${hidden}.`
+        : "The workload itself may not be at fault. Look in the mesh config, and in the pod's annotations, for what Envoy's words name.",
+      kubectl: ["logs", scene.signs.pod.metadata.name, "-c", "istio-proxy"],
+    };
+  return {
+    culprit: first,
+    alternatives: [...rest, ...others],
+    line: fromKubernetes(
+      rest.length > 0
+        ? `it is one of ${listOf([first, ...rest].map(placeOf).map((each) => `(${each})`))}: ${how}, and Envoy's words do not tell them apart`
+        : `${fullName(first)} is behind it: ${how}${fault ? ` (${fault.problem})` : ""}`,
+    ),
+    help: rest.length > 0 ? "Take out one at a time, starting with this, the last to change." : (fault?.help ?? "Correct it, or take it out."),
+  };
+}
+
+function quotation({ scene, complaint }: Sighting): string | undefined {
+  const { text } = scene.rejection;
+  if (text === undefined) return undefined;
+  const isLong = text.length > LONGEST_QUOTE;
+  const said = (isLong ? complaint.reason : text).replace(/\s+/g, " ").trim();
+  const words = said === "" ? "its reason was cut off" : said.slice(0, LONGEST_QUOTE);
+  return `Envoy says: ${words}${isLong ? " (-o json has the whole text)" : ""}`;
+}
+
+function harmDone(sightings: Sightings, evidence: Evidence): Pick<Draft, "scopes" | "seenAs" | "effect"> {
+  const harms = mapTogether(sightings, ({ end, scene }) => harmOf(end, scene, evidence));
+  const hops = harms.flatMap((harm) => harm.hops);
+  const starved = hops.flatMap((hop) => (hop.trace.ending?.why === "table-missing" ? seenFrom(hop, hop.trace.ending) : []));
+  // A scope inside a step's takes that step's own findings, and none of the steps that follow it.
+  const inside = [...sightings.map(({ end }) => end), ...hops].map(({ scope }) => `${scope}rejected/`);
+  return {
+    scopes: [...inside, ...harms.flatMap(({ branches }) => branches.map(({ scope }) => scope))],
+    seenAs: starved,
+    effect: starved.length > 0 ? "fails" : "rejected",
+  };
+}
+
+function draftOf(sightings: Sightings, evidence: Evidence): Draft {
+  // A pod that is down says more of what is at stake than one that lives on.
+  const lead = sightings.find(({ scene }) => keepsUnready(scene)) ?? sightings[0];
+  const { scene, complaint, blame } = lead;
+  const { type, text, seen, since, isForgotten } = scene.rejection;
+  const pods = unique(sightings.map((each) => each.scene.signs.pod));
+  const [others, stuck, harm] = together(
+    () => alsoAffected(complaint.reason, scene, pods, evidence),
+    () => mapTogether(sightings, (each) => stuckBehind(each.blame, each.scene, evidence)),
+    () => harmDone(sightings, evidence),
+  );
+  const proxies = unique([...pods.map(proxyId), ...others]).sort();
+  const names = unique(sightings.flatMap((each) => (each.scene.rejection.type === type ? namesIn(each) : [])));
+  const owners = unique(sightings.map(({ end }) => workloadLabel(end.owner)));
+  const { line, help, ...blamed } = attribution(lead);
+  const [certain = [], likely = []] = (["certain", "likely"] as const).map((kind) => uniqueBy(stuck.flatMap((each) => each[kind]), fullName));
+  const isOne = (each: Sighting): boolean => livingOn(each.scene, names) === livingOn(scene, names);
+  const some = sightings.every(isOne) ? "" : `, in ${listOf(unique(sightings.filter(isOne).map((each) => each.scene.signs.pod.metadata.name)), 2)},`;
+  const quote = quotation(lead);
+  return {
+    ...blamed,
+    ...harm,
+    scopes: [...(harm.scopes ?? []), ...certain.map(({ name }) => `unused ${name}`)],
+    message: `${owners.length > 1 ? "Each" : "The"} proxy of ${listOf(owners)} rejects ${whatIsRefused(scene, names, losesResponse(scene))}, and${some} ${livingOn(scene, names)}.`,
+    stream: type === "ecds" ? "lds" : type,
+    rejection: { text, resources: names, loses: losesResponse(scene) ? "response" : "resource", proxies, restartSafe: isRestartSafe(scene) },
+    evidence: present(
+      quote === undefined ? undefined : fromProxies(pods, quote),
+      fromProxies([scene.signs.pod], `it still stands: ${seen}${since ? `; first logged ${formatRelative(Math.min(-1, since - evidence.now))}` : ""}`),
+      isForgotten ? { source: "istiod", detail: `lists it as in step for ${type.toUpperCase()}, since a later ACK made it forget the rejection` } : undefined,
+      blame.suspects.length > 0 || blame.fault === undefined ? line : { ...line, detail: `${blame.fault.problem}; ${line.detail}` },
+      proxies.length > pods.length ? { source: "proxies", detail: `${proxies.length} reject it: ${listOf(proxies, 6)}` } : undefined,
+      certain.length > 0 ? fromKubernetes(`stuck behind it, and not in effect: ${listOf(certain.map(fullName), 8)}`) : undefined,
+      likely.length > 0 ? fromKubernetes(`changed since, and likely stuck behind it: ${listOf(likely.map(fullName), 8)}`) : undefined,
+    ),
+    help: `${help} ${restartAdvice([scene, ...sightings.map((each) => each.scene)])}`,
+  };
+}
+
+export const configRejected = defineRule({
+  id: "istio/config-rejected",
+  axis: "nack",
+  stage: "control-plane",
+  views: ["declared", "served", "held"],
+  explains: [
+    "istio/service-empty",
+    "istio/cluster-empty",
+    "istio/no-route",
+    "istio/cluster-missing",
+    "istio/black-hole",
+    "istio/virtual-service-unused",
+  ],
+  page: {
+    title: "A proxy at one end of the call, or a gateway on its way, rejects its config",
+    cause:
+      "Envoy answered a push with a NACK. It keeps what it last accepted, so calls may work while every later change to the same resource waits. The rejection is read from the proxy's dump, counters and log, and from istiod's sync state and log. istiod forgets one at the next ACK of its type and a log keeps a mended one, so a logged rejection counts only if the proxy still differs from what is served, has accepted nothing since, or still lacks a patch that has not been edited since. The object behind it is the patch that wrote the faulty field or, failing that, the patch or object that has what the text speaks of. Without rights on istiod, a rejected cluster that istiod has forgotten is found only if the object behind it can be read.",
+    fix: "Correct the field that the finding names. Do not restart first: under a rejected listener or cluster a new pod never becomes ready, and under a rejected route table it turns ready and answers 404.",
+  },
+  subjects: causes,
+  check: ({ sightings: [first, ...rest] }, evidence) => (first ? [draftOf([first, ...rest], evidence)] : []),
+});
