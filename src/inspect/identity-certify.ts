@@ -6,7 +6,8 @@ import type { Stream } from "../evidence/linkerd/apis.js";
 import { type Credentials, certifyQuery, issuerCheck } from "../evidence/linkerd/identity-certify.js";
 import type { CertifyQuestion } from "../evidence/linkerd/identity-question.js";
 import { type Peer, peerName, type Query } from "../evidence/query.js";
-import { type ChainCheck, checkChain, subjectOf } from "../mesh/linkerd/identity-chain.js";
+import { subjectOf } from "../mesh/certificates.js";
+import { type ChainCheck, checkChain } from "../mesh/linkerd/identity-chain.js";
 import { Unmodelled } from "../support/errors.js";
 import { explainRefusal, type Refusal } from "./identity-refusals.js";
 

@@ -2,9 +2,9 @@ import type { Credentials } from "../../evidence/linkerd/identity-certify.js";
 import { RequestKey } from "../../evidence/linkerd/identity-csr.js";
 import type { CertifyQuestion } from "../../evidence/linkerd/identity-question.js";
 import { Token } from "../../evidence/linkerd/identity-token.js";
-import { pemCertificates } from "../../evidence/linkerd/resources.js";
 import { readAnchors } from "../../mesh/linkerd/certificates.js";
 import { UsageError } from "../../support/errors.js";
+import { pemCertificates } from "../../support/pem.js";
 import { readText } from "../files.js";
 import { readToken } from "../token-file.js";
 

@@ -192,8 +192,15 @@ export interface PeerAuthentication extends KubeObject {
   spec: Targeting & { mtls?: { mode?: string }; portLevelMtls?: Record<string, { mode?: string }> };
 }
 
+export interface JwtRule {
+  issuer?: string;
+  audiences?: string[];
+  jwks?: string;
+  jwksUri?: string;
+}
+
 export interface RequestAuthentication extends KubeObject {
-  spec: Targeting & { jwtRules?: { issuer?: string; audiences?: string[]; jwks?: string; jwksUri?: string }[] };
+  spec: Targeting & { jwtRules?: JwtRule[] };
 }
 
 export interface MeshConfig {

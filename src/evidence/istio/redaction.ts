@@ -11,6 +11,7 @@ import type {
   StringMatch,
   VirtualService,
 } from "./objects.js";
+import { wildcardMatches } from "./wildcard.js";
 
 // Where Istio's objects hold what could be a secret. Each function edits a spec in place.
 
@@ -65,9 +66,14 @@ export function redactEnvoyFilter({ spec }: EnvoyFilter, redactor: Redactor): vo
 
 export function redactAuthorizationPolicy({ spec }: AuthorizationPolicy, redactor: Redactor): void {
   for (const condition of (spec.rules ?? []).flatMap(({ when }) => when ?? [])) {
-    if (!isCredentialName(/^request\.headers\[(.*)\]$/.exec(condition.key ?? "")?.[1] ?? "")) continue;
-    for (const side of ["values", "notValues"] as const)
-      condition[side] &&= condition[side].map((value) => redactor.digest(value));
+    const header = /^request\.headers\[(.*)\]$/.exec(condition.key ?? "")?.[1] ?? "";
+    if (!isCredentialName(header)) continue;
+    // A wildcard cannot run on a digest, so a value that the user's request matches becomes the digest of what it sends.
+    const hide = (value: string): string =>
+      value === "*"
+        ? value
+        : redactor.digest(redactor.sentValues(header).find((sent) => wildcardMatches(value, sent)) ?? value);
+    for (const side of ["values", "notValues"] as const) condition[side] &&= condition[side].map(hide);
   }
 }
 

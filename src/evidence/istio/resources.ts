@@ -1,5 +1,6 @@
 import { load } from "js-yaml";
-import type { KubeObject, Pod } from "../kube-objects.js";
+import { pemCertificates } from "../../support/pem.js";
+import type { KubeObject, Labels, Pod } from "../kube-objects.js";
 import { builtIn, get, list, PODS, type Resource } from "../kube-queries.js";
 import { keepSpec, type RawObject } from "../kube-redaction.js";
 import type { Query } from "../query.js";
@@ -86,4 +87,11 @@ function keepMeshConfig(raw: RawObject): MeshConfig {
 
 export function meshConfig(namespace: string, name: string): Query<MeshConfig | null> {
   return get(builtIn("", "configmaps", keepMeshConfig), namespace, name);
+}
+
+/** The roots that istiod publishes in every namespace, as PEM. */
+export function publishedRoots(namespace: string): Query<string | null> {
+  const keep = (raw: RawObject): string =>
+    pemCertificates((raw as { data?: Labels }).data?.["root-cert.pem"] ?? "").join("\n");
+  return get(builtIn("", "configmaps", keep), namespace, "istio-ca-root-cert");
 }

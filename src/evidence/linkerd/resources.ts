@@ -1,4 +1,5 @@
 import { load } from "js-yaml";
+import { pemCertificates } from "../../support/pem.js";
 import type { RouteObject } from "../gateway-api.js";
 import { GRPC_ROUTES, HTTP_ROUTES, keepRoute, TCP_ROUTES, TLS_ROUTES } from "../gateway-api.js";
 import type { KubeObject } from "../kube-objects.js";
@@ -92,8 +93,4 @@ export const TRUST_ROOTS_NAME = "linkerd-identity-trust-roots";
 export function trustRoots(meshNamespace: string): Query<string | null> {
   const keep = (raw: RawObject): string => pemCertificates(dataOf(raw, "ca-bundle.crt")).join("\n");
   return get(builtIn("", "configmaps", keep), meshNamespace, TRUST_ROOTS_NAME);
-}
-
-export function pemCertificates(text: string): string[] {
-  return text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
 }

@@ -87,7 +87,11 @@ export function subsetOf({ name, hop, call }: Branch, evidence: Evidence): Found
 }
 
 /** Where one setting of a branch's traffic policy is written: for its subset and port, its subset, its port, or all. */
-export function policySource(branch: Branch, setting: keyof TrafficPolicy, evidence: Evidence): ObjectRef | undefined {
+export function policySetting<K extends Exclude<keyof TrafficPolicy, "portLevelSettings">>(
+  branch: Branch,
+  setting: K,
+  evidence: Evidence,
+): { ref: ObjectRef; value: TrafficPolicy[K] } | undefined {
   const { name, hop, call } = branch;
   if (!name || !hop) return undefined;
   const subset = subsetOf(branch, evidence);
@@ -104,8 +108,12 @@ export function policySource(branch: Branch, setting: keyof TrafficPolicy, evide
   const sources = levels.flatMap(({ rule, policy, field }) => {
     const index =
       policy?.portLevelSettings?.findIndex((each) => each.port?.number === name.port && setting in each) ?? -1;
-    if (index >= 0) return [refOf(rule, `${field}.portLevelSettings[${index}].${setting}`)];
-    return policy?.[setting] ? [refOf(rule, `${field}.${setting}`)] : [];
+    const level: TrafficPolicy | undefined = policy?.portLevelSettings?.[index] ?? policy;
+    const at = index >= 0 ? `${field}.portLevelSettings[${index}]` : field;
+    return level?.[setting] ? [{ ref: refOf(rule, `${at}.${setting}`), value: level[setting] }] : [];
   });
   return sources[0];
 }
+
+export const policySource = (...args: Parameters<typeof policySetting>): ObjectRef | undefined =>
+  policySetting(...args)?.ref;

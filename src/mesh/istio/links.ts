@@ -16,7 +16,8 @@ import { addressesOf, type Branch, goesAsDialled } from "./branches.js";
 import type { Call } from "./call.js";
 import { namespaceOf, serviceNameOf } from "./declared.js";
 import { refuseUnmodelledProxies, type Visit } from "./hops.js";
-import { hasSidecar, inboundBypass, isGateway, principalOf, proxySettings } from "./proxy.js";
+import { hasSidecar, inboundBypass, isGateway, proxySettings } from "./proxy.js";
+import { identityOf, WORKLOAD_SECRET } from "./security/certificates.js";
 
 /** Connections from one branch to endpoints that are reached alike. */
 export interface Link {
@@ -43,8 +44,6 @@ interface Landing {
 }
 
 const ALPN_FILTER = /^istio\.envoy\.config\.filter\.http\.alpn\./;
-/** A sidecar's own certificate. */
-const WORKLOAD_SECRET = "default";
 
 export const isMutual = (tls: Place<UpstreamTls> | undefined): boolean =>
   secretNamesOf(tls?.value.common_tls_context).includes(WORKLOAD_SECRET);
@@ -119,6 +118,7 @@ function speaksHttp2(
 export function sentOver(
   { hop, leg, call, senders: [sender] }: Branch,
   tls: Place<UpstreamTls> | undefined,
+  evidence: Evidence,
 ): Pick<Arrival, "tls" | "request"> {
   if (!hop) return sentBy(call.target);
   const { forwarded, isHttp, filters } = hop.trace;
@@ -132,7 +132,7 @@ export function sentOver(
   const alpn = tellsProtocol
     ? [request?.http2 ? "istio-h2" : "istio-http/1.1", "istio"]
     : (tls.value.common_tls_context?.alpn_protocols ?? []);
-  const hello = { sni: tls.value.sni, alpn, principals: sender && isMutual(tls) ? [principalOf(sender)] : [] };
+  const hello = { sni: tls.value.sni, alpn, principals: sender && isMutual(tls) ? [identityOf(sender, evidence)] : [] };
   return { tls: [hello, ...forwarded.tls], request };
 }
 
@@ -148,7 +148,7 @@ export const linksOf = derived((branch: Branch, evidence): Link[] => {
   return [...groups].map(([key, group]) => {
     const [{ receiver, port, tls }] = group;
     const pods = samplePods(unique(group.flatMap(({ pod }) => pod ?? [])), call.maxPods);
-    const sent = { ...sentOver(branch, tls), port, sourceIp: senders[0]?.status.ips[0] };
+    const sent = { ...sentOver(branch, tls, evidence), port, sourceIp: senders[0]?.status.ips[0] };
     const visits = pods.map((pod) => ({ pod, arrival: { ...sent, ip: group.find((each) => each.pod === pod)?.host } }));
     return {
       scope: `${branch.scope}${key}/`,

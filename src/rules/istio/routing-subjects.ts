@@ -88,7 +88,7 @@ export const HIDDEN_HOST_SYMPTOMS = [
   "istio/black-hole",
   "istio/cluster-missing",
   "istio/mtls-required",
-  "istio/request-denied",
+  "istio/caller-no-identity",
 ];
 
 /** What becomes of the call. Undefined where it is passed through and loses nothing that was configured for it. */

@@ -1,0 +1,43 @@
+import { shortName } from "../../../mesh/kube/refs.js";
+import { unique } from "../../../support/collections.js";
+import { listOf } from "../../../support/text.js";
+import { defineRule } from "../../rule.js";
+import { fromProxies } from "../../wording.js";
+import { deniedHops, refusalBy } from "../security-subjects.js";
+import { comparison, fieldName } from "./wording.js";
+
+export const denyWidened = defineRule({
+  id: "istio/deny-widened",
+  axis: "policy",
+  stage: "server",
+  stream: "lds",
+  views: ["declared", "held"],
+  page: {
+    title: "A DENY rule for HTTP calls denies all connections to a TCP port",
+    cause:
+      "Where a port is not read as HTTP, istiod drops a DENY rule's methods, paths, hosts, headers and token fields, and keeps the rest. A rule that has only such fields then matches every connection. For `svc/` it is a warning.",
+    fix: "Add `ports` to the rule, with the container's HTTP ports.",
+  },
+  subjects: deniedHops,
+  check(hop) {
+    const { denial, call, pods, trace } = hop;
+    if (denial.by !== "deny" || !denial.fit?.unreadable.length) return [];
+    const { held, fit } = denial;
+    const { outcome, common } = refusalBy(hop);
+    const dropped = listOf(unique(fit.unreadable.map(fieldName)));
+    const rest = fit.conditions.length > 0 ? "what is left of it matches" : "it then matches every connection";
+    return [
+      {
+        ...common,
+        effect: call.origin === "named" ? "fails" : "inert",
+        culprit: held.ref,
+        message: `Port ${trace.stream.port} is not read as HTTP, so the DENY rule of ${shortName(held.ref)} loses ${dropped} there; ${rest}, and ${outcome}.`,
+        evidence: [
+          ...fit.conditions.map((each) => ({ source: fit.field, detail: comparison(each) })),
+          fromProxies(pods, `DENY policy ${held.name} matches on the TCP filter chain`),
+        ],
+        help: "Add ports to the rule's operation, with the container's HTTP ports. If this port does speak HTTP, declare that in its Service.",
+      },
+    ];
+  },
+});
