@@ -13,6 +13,8 @@ export interface KubeObject {
     /** When its spec was last written. Kept for Istio's objects only. */
     changedAt?: string;
     deletionTimestamp?: string;
+    /** Rises with each change of the spec. */
+    generation?: number;
     labels: Labels;
     annotations: Labels;
     ownerReferences?: { kind: string; name: string; controller?: boolean }[];

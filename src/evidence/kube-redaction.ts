@@ -59,6 +59,7 @@ export function keepObject({ apiVersion = "", kind = "", metadata = {} }: RawObj
       namespace: metadata.namespace ?? "",
       creationTimestamp: String(metadata.creationTimestamp ?? ""),
       deletionTimestamp: metadata.deletionTimestamp && String(metadata.deletionTimestamp),
+      generation: metadata.generation,
       labels: metadata.labels ?? {},
       annotations: keptEntries(
         metadata.annotations,

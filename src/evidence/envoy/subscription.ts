@@ -24,6 +24,9 @@ export interface XdsServer {
   token?: string;
 }
 
+/** What is sent in place of a pod's address. From the ranges that are kept for documentation, so no pod has one. */
+export const dummyFor = (ip: string): string => (ip.includes(":") ? "2001:db8::1" : "192.0.2.1");
+
 /** A request to subscribe as one proxy, until every answer is in. */
 export interface XdsRequest {
   server: XdsServer;

@@ -4,6 +4,7 @@ import { type Dump, readDump } from "../envoy/dump.js";
 import { redactText } from "../envoy/redact.js";
 import { type XdsType, xdsTypeOf } from "../envoy/resources.js";
 import type { KubeObject } from "../kube-objects.js";
+import { keepObject, type RawObject } from "../kube-redaction.js";
 import type { Query } from "../query.js";
 
 // The only place that names istiod's debug paths. Others there push to every proxy, flush a cache or drop a connection,
@@ -15,6 +16,8 @@ const READS = {
   "istiod-sync": "/debug/syncz?namespace=",
   "istiod-connections": "/debug/connections",
   "istiod-config": "/debug/config_dump?include_eds&proxyID=",
+  "istiod-objects": "/debug/configz",
+  "istiod-services": "/debug/registryz",
 } as const;
 
 function debugQuery<T>(
@@ -33,6 +36,8 @@ function debugQuery<T>(
     decode: (kept) => kept as T,
   };
 }
+
+const listIn = <T>(answer: unknown): T[] => Object.values(parseAdminJson(answer)) as T[];
 
 export interface TypeSync {
   /** "pending" is sent and not yet answered. istiod forgets a rejection at the next ACK of its type. */
@@ -87,9 +92,7 @@ function syncRow(row: RawRow): SyncRow {
 
 /** What one replica last sent on each of its connections, and what came back. An empty `namespace` means all. */
 export function syncRows(replica: KubeObject, namespace: string): Query<SyncRow[]> {
-  return debugQuery("istiod-sync", replica, namespace, (answer) =>
-    (Object.values(parseAdminJson(answer)) as RawRow[]).map(syncRow),
-  );
+  return debugQuery("istiod-sync", replica, namespace, (answer) => listIn<RawRow>(answer).map(syncRow));
 }
 
 export interface Connection {
@@ -117,4 +120,33 @@ export function connections(replica: KubeObject): Query<Connection[]> {
 /** What a replica makes for one of its connections. It is made anew, so it is not what the proxy holds. */
 export function generatedConfig(replica: KubeObject, { id }: Connection): Query<Dump> {
   return debugQuery("istiod-config", replica, id, (answer, redactor) => readDump(parseAdminJson(answer), redactor));
+}
+
+/** One of Istio's objects, as a replica last heard of it. */
+export interface CachedObject {
+  kind: string;
+  namespace: string;
+  name: string;
+  generation?: number;
+  creationTimestamp: string;
+}
+
+/** The answer holds whole objects, of which only the names are kept. */
+export function cachedObjects(replica: KubeObject): Query<CachedObject[]> {
+  return debugQuery("istiod-objects", replica, "", (answer) =>
+    listIn<RawObject>(answer).flatMap((raw): CachedObject[] => {
+      const { uid, annotations = {} } = raw.metadata ?? {};
+      // istiod also lists what it has made from Ingresses and Gateway API objects, and what it reads from files.
+      if (!uid || Object.keys(annotations).some((key) => key.startsWith("internal.istio.io/"))) return [];
+      const { kind, metadata } = keepObject(raw);
+      const { namespace, name, generation, creationTimestamp } = metadata;
+      return [{ kind, namespace, name, generation, creationTimestamp }];
+    }),
+  );
+}
+
+export function registeredHosts(replica: KubeObject): Query<string[]> {
+  return debugQuery("istiod-services", replica, "", (answer) =>
+    listIn<{ hostname?: string }>(answer).flatMap(({ hostname }) => hostname ?? []),
+  );
 }

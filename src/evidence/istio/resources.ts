@@ -42,6 +42,7 @@ export const DESTINATION_RULES = resource<DestinationRule>("networking", "destin
 export const SIDECARS = resource<Sidecar>("networking", "sidecars");
 export const GATEWAYS = resource<Gateway>("networking", "gateways");
 export const SERVICE_ENTRIES = resource<ServiceEntry>("networking", "serviceentries");
+export const WORKLOAD_ENTRIES = resource<KubeObject & { spec: { address?: string } }>("networking", "workloadentries");
 export const ENVOY_FILTERS = resource("networking", "envoyfilters", redactEnvoyFilter);
 export const AUTHORIZATION_POLICIES = resource("security", "authorizationpolicies", redactAuthorizationPolicy);
 export const PEER_AUTHENTICATIONS = resource<PeerAuthentication>("security", "peerauthentications");

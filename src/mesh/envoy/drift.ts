@@ -25,7 +25,7 @@ function listDifferences(served: unknown[], held: unknown[], path: FieldPath): F
   return end > start ? Array.from({ length: end - start }, (_, index) => [...path, start + index]) : [path];
 }
 
-function differences(served: unknown, held: unknown, path: FieldPath): FieldPath[] {
+export function differences(served: unknown, held: unknown, path: FieldPath = []): FieldPath[] {
   if (served === held) return [];
   if (Array.isArray(served) && Array.isArray(held)) return listDifferences(served, held, path);
   if (!isRecord(served) || !isRecord(held)) return [path];

@@ -33,7 +33,7 @@ export interface Hop {
   link?: Link;
 }
 
-const REDIRECTED_TO = { outbound: "virtualOutbound", inbound: "virtualInbound", gateway: undefined };
+export const REDIRECTED_TO = { outbound: "virtualOutbound", inbound: "virtualInbound", gateway: undefined };
 
 export const dumpOf = (pod: Pod, evidence: Evidence): Dump => evidence.need(configDump(adminOf(pod)));
 
@@ -67,18 +67,22 @@ function everyRoute(trace: Trace, upstream: Upstream): Trace[] {
   return routes.map((route, index) => followRoute(trace, within(host, route, "routes", index), upstream));
 }
 
-function tracesOf(call: Call, role: Hop["role"], pod: Pod, arrival: Arrival, evidence: Evidence): Trace[] {
-  refuseUnmodelledProxies(pod);
-  const config = configOf(dumpOf(pod, evidence));
-  const upstream = { config, hostsOf: (cluster: string) => evidence.need(hostStates(adminOf(pod))).get(cluster) };
+export function traceAs(role: Hop["role"], arrival: Arrival, upstream: Upstream): Trace {
   const entry = REDIRECTED_TO[role];
-  const redirectedTo = entry === undefined ? undefined : config.find("lds", entry);
+  const redirectedTo = entry === undefined ? undefined : upstream.config.find("lds", entry);
   // Without its catch-all listener a sidecar refuses every connection, whatever other listeners it has.
-  const trace = traceCall(
+  return traceCall(
     arrival,
     entry && !redirectedTo ? { config: configOf({ resources: [], complete: [] }) } : upstream,
     redirectedTo,
   );
+}
+
+function tracesOf(call: Call, role: Hop["role"], pod: Pod, arrival: Arrival, evidence: Evidence): Trace[] {
+  refuseUnmodelledProxies(pod);
+  const config = configOf(dumpOf(pod, evidence));
+  const upstream = { config, hostsOf: (cluster: string) => evidence.need(hostStates(adminOf(pod))).get(cluster) };
+  const trace = traceAs(role, arrival, upstream);
   return call.origin === "named" || role === "inbound" ? [trace] : everyRoute(trace, upstream);
 }
 

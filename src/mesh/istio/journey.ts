@@ -1,4 +1,5 @@
 import { type Attempt, attempt, mapTogether, together } from "../../evidence/attempt.js";
+import { hostStates } from "../../evidence/envoy/admin.js";
 import { referencesOf } from "../../evidence/envoy/references.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import { SERVICE_ENTRIES } from "../../evidence/istio/resources.js";
@@ -9,14 +10,14 @@ import { isIP } from "../../support/ip.js";
 import { sentBy } from "../envoy/call.js";
 import { type Config, configOf } from "../envoy/config.js";
 import { sliceAddresses } from "../kube/endpoints.js";
-import { isReady } from "../kube/pods.js";
+import { isLive, isReady, unlessGone } from "../kube/pods.js";
 import { type Branch, branchesOf } from "./branches.js";
 import { type Call, hostOf } from "./call.js";
 import { visible } from "./declared.js";
 import { listeningPort } from "./gateways.js";
 import { dumpOf, type Hop, hopsThrough, refuseUnmodelledProxies, type Visit } from "./hops.js";
 import { type Link, linksOf } from "./links.js";
-import { hasProxy, hasSidecar, isProxyRunning, outboundBypass } from "./proxy.js";
+import { adminOf, hasProxy, hasSidecar, isProxyRunning, outboundBypass } from "./proxy.js";
 
 // A call's way, step by step: the caller's hop, a branch for each cluster, a link to each kind of endpoint, and a hop
 // there. A gateway's hop has branches again.
@@ -121,7 +122,12 @@ export const hopsBehind = derived((link: Link, evidence): Hop[] => {
       `the call has passed more than ${MOST_GATEWAYS} gateways`,
       "Check for a route that sends it back to the gateway that it came from.",
     );
-  return hopsThrough(visits, { scope, call, role: receiver === "gateway" ? "gateway" : "inbound", link }, evidence);
+  // A pod that is on its way out stays an endpoint for a moment. One that stays longer is istio/endpoints-stale.
+  evidence.prefetch(visits.map(({ pod }) => hostStates(adminOf(pod))));
+  const staying = mapTogether(visits, (visit) =>
+    isLive(visit.pod) && unlessGone(visit.pod, evidence, () => dumpOf(visit.pod, evidence)) ? [visit] : [],
+  ).flat();
+  return hopsThrough(staying, { scope, call, role: receiver === "gateway" ? "gateway" : "inbound", link }, evidence);
 });
 
 /** Every step of a call. One that lacks evidence stays in its list, and what lies behind it is absent. */

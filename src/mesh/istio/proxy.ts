@@ -40,8 +40,11 @@ export const adminOf = (pod: Pod): PodPort => peerOf(pod, ADMIN_PORT);
 /** How istiod names it. */
 export const proxyId = ({ metadata }: Pod): string => `${metadata.name}.${metadata.namespace}`;
 
-export function revisionOf({ metadata }: Pod): string {
-  return metadata.annotations["istio.io/rev"] ?? metadata.labels["istio.io/rev"] ?? DEFAULT_REVISION;
+/** A proxy's label may be a tag. The injector notes the revision behind it, and so does the address of its istiod. */
+export function revisionOf(pod: Pod): string {
+  const { annotations, labels } = pod.metadata;
+  const addressed = /^istiod(?:-([^.]+))?\.[^.]+\.svc\b/.exec(proxySettings(pod).CA_ADDR ?? "");
+  return annotations["istio.io/rev"] ?? (addressed ? addressed[1] : labels["istio.io/rev"]) ?? DEFAULT_REVISION;
 }
 
 export function principalOf(pod: Pod): string {

@@ -5,9 +5,11 @@ import { served, type XdsRequest } from "../../evidence/envoy/subscription.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { connections, generatedConfig } from "../../evidence/istio/istiod.js";
 import type { Pod } from "../../evidence/kube-objects.js";
+import { gap } from "../../evidence/observation.js";
 import { peerOf } from "../kube/pods.js";
 import { type Install, installOf, readyReplicasOf, revisioned } from "./control-plane.js";
 import { adminOf, proxyContainer, proxyId, proxySettings } from "./proxy.js";
+import { asForOwnAddress } from "./sync/own-address.js";
 import { askIstiod, type ProxySync, proxiesOn, syncOf } from "./sync.js";
 
 const PLAINTEXT_ADS_PORT = 15010;
@@ -67,7 +69,15 @@ export function servedTo(pod: Pod, replica: Pod, evidence: Evidence): ResourceSe
     follow: ["rds", "eds"],
   });
   const answer = evidence.observe(query);
-  if (answer.ok || answer.peer !== "refused") return askIstiod(query, evidence);
+  if (answer.ok) {
+    const unanswered = answer.value.missing.find(({ type }) => type !== "eds");
+    if (!unanswered) return asForOwnAddress(answer.value, pod);
+    throw new MissingEvidence(
+      query.what,
+      gap("timeout", `istiod did not send all of ${unanswered.type.toUpperCase()}`),
+    );
+  }
+  if (answer.peer !== "refused") return askIstiod(query, evidence);
   if (!synced.ok && synced.obstacle instanceof NotChecked)
     throw new NotChecked(
       "served",

@@ -23,7 +23,7 @@ export function askIstiod<T>(query: Query<T>, evidence: Evidence): T {
       "control-plane",
       "you may not port-forward to istiod, so this answer rests on the declared objects and your own proxies",
     );
-  if (/HTTP 40[134]$/.test(answer.detail))
+  if (answer.peer === "refused" || /HTTP 40[134]$/.test(answer.detail))
     throw new NotChecked(
       "istiod-sync",
       "istiod's debug port is off, so it cannot say which proxies are connected to it, or what they rejected",
@@ -62,6 +62,8 @@ export function proxiesOn(replica: Pod, namespace: string, evidence: Evidence): 
   });
 }
 
+export const isRunning = ({ status }: Pod): boolean => status.containers.some(({ reason }) => !reason);
+
 export interface SyncState {
   proxies: ProxySync[];
   /** Why some ready replicas did not say. A proxy that is not listed may be on one of them. */
@@ -71,9 +73,7 @@ export interface SyncState {
 /** A proxy that has moved stays listed on its old replica until that notices, so its newest connection counts. */
 export function syncStateOf(install: Install, namespace: string, evidence: Evidence): SyncState {
   // A replica that has turned unready keeps the connections that it has.
-  const replicas = replicasOf(install, evidence).filter(({ status }) =>
-    status.containers.some(({ reason }) => !reason),
-  );
+  const replicas = replicasOf(install, evidence).filter(isRunning);
   const answers = mapTogether(replicas, (replica) => ({
     replica,
     answer: attempt(() => proxiesOn(replica, namespace, evidence)),

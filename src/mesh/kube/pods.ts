@@ -1,3 +1,4 @@
+import { attempt, MissingEvidence, optional, unwrap } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { list, PODS } from "../../evidence/kube-queries.js";
@@ -26,6 +27,13 @@ export function findPod(namespace: string, name: string, evidence: Evidence): Po
 /** The pod as `evidence` shows it, unless it has gone or is going. */
 export function stillLive({ metadata }: Pod, evidence: Evidence): Pod | undefined {
   return named(livePods(metadata.namespace, evidence), metadata.name);
+}
+
+/** Undefined where the step lacks evidence because the pod has gone since it was listed. */
+export function unlessGone<T>(pod: Pod, evidence: Evidence, step: () => T): T | undefined {
+  const result = attempt(step);
+  const isGone = (): boolean => optional(() => !stillLive(pod, evidence.later())) === true;
+  return !result.ok && result.obstacle instanceof MissingEvidence && isGone() ? undefined : unwrap(result);
 }
 
 export function tcpPorts({ spec }: Pod): { name?: string; containerPort: number }[] {

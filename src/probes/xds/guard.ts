@@ -1,7 +1,7 @@
 import { encode } from "../../evidence/envoy/encode.js";
 import { type Json, type Messages, type Node, typeUrlOf } from "../../evidence/envoy/messages.js";
 import { XDS, XDS_TYPES, type XdsType } from "../../evidence/envoy/resources.js";
-import type { XdsProtocol } from "../../evidence/envoy/subscription.js";
+import { dummyFor, type XdsProtocol } from "../../evidence/envoy/subscription.js";
 import type { Peer } from "../../evidence/query.js";
 
 // Every byte that goes to an xDS server is made here, from a list of allowed fields, because istiod can be harmed by a
@@ -14,9 +14,6 @@ const isAddressKey = (key: string): boolean => /^INSTANCE_IPS$/iu.test(key);
 
 const ISTIO_ID = /^([^~]*~)([\d.]+|[^~]*:[^~]*)(?=~)/;
 export const isIstioNode = ({ id = "" }: Node): boolean => ISTIO_ID.test(id);
-
-/** From the ranges that are kept for documentation, so no pod has one. */
-const dummyFor = (ip: string): string => (ip.includes(":") ? "2001:db8::1" : "192.0.2.1");
 
 function harmlessEntry([key, value]: [string, Json | undefined]): [string, Json | undefined][] {
   if (isForbiddenKey(key)) return [];
