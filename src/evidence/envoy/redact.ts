@@ -23,7 +23,9 @@ const PLAIN_NODE_METADATA =
 const FORMAT_SYNTAX = /(%[A-Z][A-Z_\d]{2,}(?:\(.{0,2000}?\))?(?::\d+)?%|[%\0\r\n])/;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)/gs;
 
-const NOT_DATA = new Set(["@type", "type_url", "@unknown", "@invalid", "@undecodable"]);
+const MARKS = new Set(["@unknown", "@invalid", "@undecodable"]);
+const isTypeName = (key: string, value: unknown): boolean =>
+  (key === "@type" || key === "type_url") && /^[\w.]+\/[\w.]+$/.test(String(value));
 
 type Hide = (text: string) => string;
 
@@ -39,7 +41,7 @@ function everyString(value: Json | undefined, hide: Hide, isWanted?: (key: strin
   if (!isRecord(value)) return value;
   let copy: JsonObject | undefined;
   for (const key in value) {
-    if (NOT_DATA.has(key)) continue;
+    if (MARKS.has(key) || isTypeName(key, value[key])) continue;
     const hidden = everyString(value[key], hide, isWanted?.(key) === false ? isWanted : undefined);
     if (hidden === value[key]) continue;
     copy ??= { ...value };
@@ -89,7 +91,19 @@ function visitor(redactor: Redactor): Visit {
       .map((part, index) => (index % 2 === 1 || part === "" ? part : redactor.digest(part)))
       .join("");
   const whole: Hide = (text) => (text === REDACTED || text === "" ? text : redactor.digest(text));
+  // The walk sees through a TypedStruct, so it comes to one only where that is inside another.
+  const nestedStruct = (struct: { value?: JsonObject }): void => {
+    if (struct.value) struct.value = everyString(struct.value, whole) as JsonObject;
+  };
   const special = byType({
+    "udpa.type.v1.TypedStruct": nestedStruct,
+    "xds.type.v3.TypedStruct": nestedStruct,
+    // A TCP check may log in, as to Redis. Text that is not hexadecimal is a fault, which has to stay one.
+    "envoy.config.core.v3.HealthCheck.Payload": (payload) => {
+      if (payload.binary) payload.binary = inBase64(whole)(payload.binary);
+      if (payload.text && /^([\da-f]{2})+$/i.test(payload.text))
+        payload.text = Buffer.from(whole(payload.text)).toString("hex");
+    },
     ...inlineFaultFinders(),
     ...matchRedactors(redactor),
     [CONNECTION_MANAGER]: (manager) => noteTokens(manager, redactor),

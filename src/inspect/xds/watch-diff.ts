@@ -38,7 +38,9 @@ function byIdentity(items: readonly Json[], list: string): Map<string, Json> | u
 
 function* listChanges(before: Json[], after: Json[], path: FieldPath): Generator<FieldChange> {
   const list = String(path.at(-1));
-  const [old, next] = [byIdentity(before, list), byIdentity(after, list)];
+  // Metadata is free JSON, where a list's name says nothing of its items.
+  const isFree = path.some((key) => String(key).endsWith("metadata"));
+  const [old, next] = isFree ? [] : [byIdentity(before, list), byIdentity(after, list)];
   if (!old || !next) {
     for (let index = 0; index < Math.max(before.length, after.length); index++)
       yield* changes(before[index], after[index], [...path, index]);

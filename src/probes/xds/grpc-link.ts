@@ -84,7 +84,11 @@ class GrpcLink implements Link {
   #end(service: XdsType | "ads", how: Observation<StreamEnd>): void {
     const { talk } = this;
     if (!how.ok) {
-      talk.ended(how, how.gap !== "denied" && !how.detail.includes("message larger"));
+      const tooLarge = gap("undecodable", `${peerName(talk.server.peer)} sent a response over the limit of 64 MiB`, {
+        help: "Ask for fewer resources, by name.",
+      });
+      if (how.detail.includes("message larger")) talk.ended(tooLarge, false);
+      else talk.ended(how, how.gap !== "denied");
       return;
     }
     const { code, message } = how.value;

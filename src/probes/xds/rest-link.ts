@@ -109,11 +109,9 @@ export class RestLink implements Link {
     const words = redactText(text.slice(0, 200)).trim();
     const detail = `${peerName(talk.server.peer)} answered POST ${pathOf(type)} with HTTP ${status}${words && `: ${words}`}`;
     if (status === 404) talk.refused(type, detail);
-    else
-      talk.ended(
-        gap(status === 401 || status === 403 ? "denied" : "unreachable", detail),
-        status >= 500 || status === 429,
-      );
+    else if (status === 401 || status === 403)
+      talk.ended(gap("denied", detail, { help: "Check the token (--token-file) or the client certificate." }), false);
+    else talk.ended(gap("unreachable", detail), status >= 500 || status === 429);
     return undefined;
   }
 }

@@ -10,9 +10,9 @@ import { anyField, field, jsonOf, registry, wireOf } from "../../support/envoy-r
 
 const CLUSTER = "envoy.config.cluster.v3.Cluster";
 const EXTENSION = "envoy.config.core.v3.TypedExtensionConfig";
-const ALL = [...registry].filter(
-  ({ kind, typeName }) => kind === "message" && !typeName.startsWith("google.protobuf."),
-);
+/** Options of the API's own definitions, which no config holds. */
+const ANNOTATION = /^(google\.(protobuf|api)|validate|\w+\.annotations)\./;
+const ALL = [...registry].filter(({ kind, typeName }) => kind === "message" && !ANNOTATION.test(typeName));
 // A TypedStruct's value is normalized, which the library does not do.
 const PACKABLE = ALL.filter(({ typeName }) => !typeName.endsWith(".TypedStruct"));
 
@@ -119,7 +119,7 @@ test("damaged bytes give JSON or a plain error, and never a crash", () => {
   const outcomes = new Set();
   fc.assert(
     fc.property(fc.oneof(damaged, fc.uint8Array({ maxLength: 40 })), (bytes) => {
-      let message;
+      let message: unknown;
       try {
         message = decode(CLUSTER, Buffer.from(bytes));
       } catch (error) {
