@@ -45,7 +45,7 @@ export const unreadEntryOf = derived((branch: Branch, evidence: Evidence): Entry
     scope: `${branch.scope}gateway/`,
     call,
     port: name?.port ?? call.target.port,
-    sent: sentOver(branch, leg?.cluster && upstreamTlsOf(leg.cluster, leg.endpoints?.[0])),
+    sent: sentOver(branch, leg?.cluster && upstreamTlsOf(leg.cluster, leg.endpoints?.[0]), evidence),
     unread: { obstacle, front, branch },
   };
 });
