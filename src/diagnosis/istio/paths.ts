@@ -1,4 +1,4 @@
-import { attempt, mapTogether } from "../../evidence/attempt.js";
+import { attempt, mapTogether, optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { factsOf } from "../../mesh/envoy/facts.js";
 import { enforcedRules, HTTP_RBAC, NETWORK_RBAC } from "../../mesh/envoy/trace/filters.js";
@@ -6,11 +6,14 @@ import { decide } from "../../mesh/envoy/trace/rbac.js";
 import type { Ending } from "../../mesh/envoy/trace/types.js";
 import { type Branch, branchesOf } from "../../mesh/istio/branches.js";
 import type { Call } from "../../mesh/istio/call.js";
+import { hopsOnward, type Onward, onwardsOf } from "../../mesh/istio/gateway/beyond.js";
+import { type Entry, entryAt, podlessEntryOf, unreadEntryOf } from "../../mesh/istio/gateway/entries.js";
+import { passageOf } from "../../mesh/istio/gateway/passage.js";
 import type { Hop } from "../../mesh/istio/hops.js";
 import { hopsBehind, type Journey, journeyOf } from "../../mesh/istio/journey.js";
 import { type Link, linksOf } from "../../mesh/istio/links.js";
 import { markOf, routeOriginOf } from "../../mesh/istio/origin.js";
-import { fullName, namesOf, shortName } from "../../mesh/kube/refs.js";
+import { fullName, namesOf, refOf, shortName } from "../../mesh/kube/refs.js";
 import { topOwner, workloadLabel } from "../../mesh/kube/workloads.js";
 import { answers } from "../../rules/istio/wording.js";
 import { guarded } from "../../rules/rule.js";
@@ -66,7 +69,9 @@ function drawLinks(links: readonly Link[], evidence: Evidence): Pick<PathLeg, "p
       return [{ text: UNPROXIED[link.receiver], state: "ok" }];
     const behind = attempt(() => hopsBehind(link, evidence));
     if (!behind.ok) return [{ text: "its proxy is unknown", state: "unknown" }];
-    return link.receiver === "gateway" ? [{ text: "a gateway", state: "ok" }] : behind.value.map(admission);
+    return link.receiver === "gateway"
+      ? [{ text: "a gateway, drawn below", state: "ok" }]
+      : behind.value.map(admission);
   }).flat();
   const state = (["broken", "unknown"] as const).find((bad) => texts.some((each) => each.state === bad)) ?? "ok";
   return { policy: unique(texts.map(({ text }) => text)).join("; "), state };
@@ -82,6 +87,8 @@ function drawBranch(branch: Branch, evidence: Evidence): PathLeg {
       state: "broken",
     };
   const links = guarded("path", () => linksOf(branch, evidence));
+  if (!links.ok && optional(() => unreadEntryOf(branch, evidence)))
+    return { ...head, endpoints: "a gateway that you may not read", state: "unknown" };
   if (!links.ok) return { ...head, endpoints: "endpoints unknown", state: "unknown" };
   const usable = sum(links.value.map(({ hosts }) => hosts.length));
   if (usable === 0) return { ...head, endpoints: "no endpoints", state: "broken" };
@@ -93,10 +100,66 @@ function drawBranch(branch: Branch, evidence: Evidence): PathLeg {
   };
 }
 
+/** What a gateway goes by where it has no route: "port 443, SNI shop.example.com". */
+function enteringAs({ tls: [hello], request }: Entry["sent"], port: number): string {
+  const name = hello ? `SNI ${hello.sni ?? "none"}` : request && `host ${request.authority}`;
+  return present(`port ${port}`, name).join(", ");
+}
+
+function drawOnward(onward: Onward, evidence: Evidence): PathLeg {
+  const { label, share, service, addresses, backend, subset } = onward;
+  const usable = addresses.filter(({ excluded }) => !excluded).length;
+  const lack = !service
+    ? "no such Service"
+    : backend.subset && !subset
+      ? "no such subset"
+      : usable === 0 && "no endpoints";
+  if (lack) return { backend: label, share, endpoints: lack, state: "unknown" };
+  const hops = optional(() => hopsOnward(onward, evidence)) ?? [];
+  const policy = hops.map((hop) =>
+    hop.trace.ending ? endingText(hop, hop.trace.ending) : "its proxy admits the gateway",
+  );
+  return {
+    backend: label,
+    share,
+    endpoints: plural(usable, "endpoint"),
+    policy: unique(policy).join("; "),
+    state: "unknown",
+  };
+}
+
+/** A gateway with no proxy to ask is drawn from the declared objects. */
+function declaredPath(entry: Entry, evidence: Evidence): CallPath {
+  const { call, unread, sent, port } = entry;
+  const { outcome, route, rule } = passageOf(entry, evidence);
+  const legs = mapTogether(onwardsOf(entry, evidence), (onward) => drawOnward(onward, evidence));
+  const drawn: PathRoute =
+    outcome === "routed" && route && rule
+      ? {
+          route: `${shortName(refOf(route))} ${rule.field.replace("spec.", "")}`,
+          legs,
+          state: "unknown",
+          outcome: legs.length > 0 ? undefined : "not followed further",
+        }
+      : {
+          route: enteringAs(sent, port),
+          legs: [],
+          outcome: unread ? "no route that you can read takes it" : "no gateway takes it",
+          state: unread ? "unknown" : "broken",
+        };
+  return {
+    caller: unread?.front?.name ?? (unread ? "the gateway" : call.caller.label),
+    target: call.label,
+    routes: [drawn],
+    facts: unread ? ["This is what is declared, since the gateway's proxy cannot be read."] : [],
+  };
+}
+
 function routeLabel(hop: Hop, evidence: Evidence): string {
   const { trace, call } = hop;
   const origin = routeOriginOf(hop, evidence)?.ref;
   if (origin) return `${shortName(origin)} ${origin.field?.replace("spec.", "")}`;
+  if (hop.role === "gateway" && trace.ending) return enteringAs(trace.arrival, entryAt(hop, evidence).port);
   return trace.route ? `${trace.route.value.name ?? "unnamed"} route` : trace.legs.length > 0 ? "TCP" : call.label;
 }
 
@@ -112,6 +175,9 @@ function factsAt(hop: Hop, evidence: Evidence): string[] {
   const rules = hop.trace.legs.flatMap(({ cluster }) => markOf(cluster?.value) ?? []);
   const inForce = unique(present(routeOriginOf(hop, evidence)?.ref, ...rules).map(fullName));
   return [
+    ...(hop.call.entersAtCaller && !hop.link
+      ? [`The call enters this gateway on ${enteringAs(hop.trace.arrival, hop.call.target.port)}.`]
+      : []),
     ...(inForce.length > 0 ? [`In force: ${listOf(inForce)}.`] : []),
     ...(hop.call.origin === "named" ? factsOf(hop.trace) : []),
   ];
@@ -158,11 +224,18 @@ export function pathsOf(call: Call, evidence: Evidence): CallPath[] {
         target,
         routes: [{ route: "no proxy", legs: [drawBranch(branch, evidence)], state: "ok" }],
         facts: [
-          `The call does not pass through a proxy at ${caller.label}: it has no identity, routes, retries or timeouts.`,
+          `The call does not pass through a proxy at ${caller.label}: up to the next proxy it has no identity, routes, retries or timeouts.`,
         ],
       }),
     );
-  const paths = [...direct, ...routed];
+  const unasked = [
+    podlessEntryOf(call, evidence),
+    ...journey.branches.map((branch) =>
+      branch.ok ? optional(() => unreadEntryOf(branch.value, evidence)) : undefined,
+    ),
+  ];
+  const declared = present(...unasked).flatMap((entry) => optional(() => declaredPath(entry, evidence)) ?? []);
+  const paths = [...direct, ...routed, ...declared];
   paths[0]?.facts.push(...samplingFacts(journey));
   if (paths.length > 0) return paths;
   const deadEnd =

@@ -45,6 +45,7 @@ export interface HttpRule {
   delegate?: { name?: string; namespace?: string };
   directResponse?: { status?: number; body?: Labels };
   timeout?: string;
+  rewrite?: JsonObject;
   headers?: HeaderEdits;
 }
 

@@ -14,6 +14,7 @@ import { isLive, isReady, unlessGone } from "../kube/pods.js";
 import { type Branch, branchesOf } from "./branches.js";
 import { type Call, hostOf } from "./call.js";
 import { visible } from "./declared.js";
+import { hopsPastUnread } from "./gateway/beyond.js";
 import { listeningPort } from "./gateways.js";
 import { dumpOf, type Hop, hopsThrough, refuseUnmodelledProxies, type Visit } from "./hops.js";
 import { type Link, linksOf } from "./links.js";
@@ -145,7 +146,10 @@ export const journeyOf = derived((call: Call, evidence): Journey => {
     if (found.ok) mapTogether(found.value, next);
   }
   const fromHop = (hop: Hop): void => step(journey.branches, () => branchesOf(hop, evidence), fromBranch);
-  const fromBranch = (branch: Branch): void => step(journey.links, () => linksOf(branch, evidence), fromLink);
+  const fromBranch = (branch: Branch): void => {
+    step(journey.links, () => linksOf(branch, evidence), fromLink);
+    step(journey.hops, () => hopsPastUnread(branch, evidence), fromHop);
+  };
   const fromLink = (link: Link): void => step(journey.hops, () => hopsBehind(link, evidence), fromHop);
   together(
     () => step(journey.hops, () => startOf(call, evidence).hops, fromHop),

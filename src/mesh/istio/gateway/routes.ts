@@ -102,6 +102,8 @@ export interface Backend {
 export interface RouteRule {
   field: string;
   backends: Backend[];
+  /** It passes an HTTP request on without a rewrite or an edit of its headers. */
+  forwardsAsIs: boolean;
   takes(sent: Pick<Arrival, "tls" | "request">): boolean;
 }
 
@@ -121,6 +123,10 @@ function apiRules(route: RouteObject, { clusterDomain }: Install): RouteRule[] {
       weight: backend.weight ?? 1,
       field: `spec.rules[${index}].backendRefs[${position}]`,
     })),
+    forwardsAsIs:
+      route.kind !== "TCPRoute" &&
+      route.kind !== "TLSRoute" &&
+      [rule, ...(rule.backendRefs ?? [])].every(({ filters }) => !filters?.length),
     takes: ({ request }) => !rule.matches || (request !== undefined && ruleTakes(rule, request)),
   }));
 }
@@ -154,6 +160,9 @@ export function rulesOf(
           ? request !== undefined && meetsMatch(each, request)
           : (each.sniHosts?.some((pattern) => hostCovers(pattern, hello?.sni ?? "")) ?? true),
       );
-    return matches.length > 0 ? [{ field, backends, takes }] : [];
+    const http = section === "http" ? route.spec.http?.[index] : undefined;
+    const forwardsAsIs =
+      http !== undefined && !http.rewrite && [http, ...legs].every(({ headers }) => !headers?.request);
+    return matches.length > 0 ? [{ field, backends, forwardsAsIs, takes }] : [];
   });
 }

@@ -123,7 +123,7 @@ export function listenerFault({ gateway, listener }: Server, type: string): Cond
 export const CA_SUFFIX = "-cacert";
 
 /** A Secret that a server takes its certificate from. */
-export interface Credential {
+export interface ServerSecret {
   name: string;
   /** Absent where it is that of the gateway's pods. */
   namespace?: string;
@@ -132,7 +132,7 @@ export interface Credential {
   field: string;
 }
 
-export function credentialsOf({ gateway, field, written, listener, reads }: Server): Credential[] {
+export function secretsOf({ gateway, field, written, listener, reads }: Server): ServerSecret[] {
   if (reads === "passthrough") return [];
   if (listener)
     return (listener.tls?.certificateRefs ?? []).map(({ name, namespace = namespaceOf(gateway) }, index) => ({

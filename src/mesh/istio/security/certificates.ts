@@ -19,7 +19,7 @@ export interface Credentials {
   roots: X509Certificate[];
 }
 
-function read({
+export function certificatesOf({
   inline_bytes = "",
   inline_string,
 }: Messages["envoy.config.core.v3.DataSource"] = {}): X509Certificate[] {
@@ -29,8 +29,8 @@ function read({
 const credentialsIn = derived((dump: Dump): Credentials => {
   const config = configOf(dump);
   return {
-    chain: read(config.find("sds", WORKLOAD_SECRET)?.body.tls_certificate?.certificate_chain),
-    roots: read(config.find("sds", ROOT_SECRET)?.body.validation_context?.trusted_ca),
+    chain: certificatesOf(config.find("sds", WORKLOAD_SECRET)?.body.tls_certificate?.certificate_chain),
+    roots: certificatesOf(config.find("sds", ROOT_SECRET)?.body.validation_context?.trusted_ca),
   };
 });
 

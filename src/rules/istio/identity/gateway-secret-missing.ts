@@ -7,7 +7,7 @@ import type { Ending } from "../../../mesh/envoy/trace/types.js";
 import { countedAt, totalOf } from "../../../mesh/istio/counters.js";
 import { namespaceOf } from "../../../mesh/istio/declared.js";
 import { passageOf } from "../../../mesh/istio/gateway/passage.js";
-import { CA_SUFFIX, credentialsOf, listenerFault, type Server } from "../../../mesh/istio/gateway/servers.js";
+import { CA_SUFFIX, listenerFault, type Server, secretsOf } from "../../../mesh/istio/gateway/servers.js";
 import { dumpOf, type Hop } from "../../../mesh/istio/hops.js";
 import { refOf } from "../../../mesh/kube/refs.js";
 import { plural } from "../../../support/text.js";
@@ -34,7 +34,7 @@ function awaited(server: Server, pod: Pod, evidence: Evidence): string | undefin
   const asked = [...dump.resources, ...dump.warming].flatMap((resource) =>
     resource.type === "lds" ? referencesOf(resource) : [],
   );
-  return credentialsOf(server)
+  return secretsOf(server)
     .flatMap(({ resource }) => [resource, `${resource}${CA_SUFFIX}`])
     .find((name) => asked.some((each) => each.name === name) && !configOf(dump).find("sds", name));
 }
@@ -43,7 +43,7 @@ function held({ entry }: PassageAt, server: Server, hop: Hop, evidence: Evidence
   const { gateway } = server;
   const status = listenerFault(server, "ResolvedRefs");
   const lacking = awaited(server, hop.pod, evidence);
-  const credentials = credentialsOf(server);
+  const credentials = secretsOf(server);
   const credential = credentials.find(({ resource }) => lacking?.startsWith(resource)) ?? (status && credentials[0]);
   if (!credential || (!status && !awaited(server, hop.pod, evidence.later()))) return undefined;
   const { name, namespace = namespaceOf(hop.pod), field } = credential;
@@ -77,7 +77,7 @@ function held({ entry }: PassageAt, server: Server, hop: Hop, evidence: Evidence
 
 function suspected({ entry, site }: PassageAt, server: Server, evidence: Evidence): GatewayFault | undefined {
   const { gateway } = server;
-  const [credential] = credentialsOf(server);
+  const [credential] = secretsOf(server);
   if (!credential || site.namespace === namespaceOf(gateway)) return undefined;
   const home = site.namespace ?? "the namespace of the gateway's pods";
   const counted = entry.unread?.branch && countedAt(entry.unread.branch);
@@ -127,7 +127,7 @@ export const gatewaySecretMissing = defineRule({
           ? suspected(passage, server, evidence)
           : undefined;
     if (fault) return gatewayFinding(entry, fault);
-    if (hop?.trace.ending?.why !== "secret-missing" || (server && credentialsOf(server).length > 0)) return [];
+    if (hop?.trace.ending?.why !== "secret-missing" || (server && secretsOf(server).length > 0)) return [];
     return gatewayFinding(entry, {
       culprit: server ? refOf(server.gateway, `${server.field}.tls`) : ownerOf(hop, evidence),
       cause: "The gateway has no certificate for this server",
