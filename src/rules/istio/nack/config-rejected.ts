@@ -137,6 +137,11 @@ export const configRejected = defineRule({
   stage: "control-plane",
   views: ["declared", "served", "held"],
   explains: [
+    "istio/proxy-stale",
+    "istio/endpoints-stale",
+    "istio/proxy-unconfigured",
+    "istio/config-warming",
+    "istio/proxy-down",
     "istio/service-empty",
     "istio/cluster-empty",
     "istio/no-route",
