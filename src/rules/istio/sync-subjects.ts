@@ -14,6 +14,7 @@ import { ends } from "./subjects.js";
 /** They say what a proxy holds, and blame no object for it. */
 export const WITNESSES = [
   "istio/no-route",
+  "istio/gateway-refuses",
   "istio/black-hole",
   "istio/cluster-missing",
   "istio/cluster-empty",

@@ -145,6 +145,7 @@ export const configRejected = defineRule({
     "istio/service-empty",
     "istio/cluster-empty",
     "istio/no-route",
+    "istio/gateway-refuses",
     "istio/cluster-missing",
     "istio/black-hole",
     "istio/virtual-service-unused",
