@@ -73,7 +73,8 @@ export class Cluster {
     const { timeout, window } = this.flags;
     const deadline = new AbortController();
     const expire = (): void => deadline.abort();
-    const timer = setTimeout(expire, Math.max(0, since + timeout - FINISHING_MS - Date.now()));
+    const endsAt = since + timeout - FINISHING_MS;
+    const timer = setTimeout(expire, Math.max(0, endsAt - Date.now()));
     setMaxListeners(0, deadline.signal);
     this.signal.addEventListener("abort", expire);
     if (this.host.interrupt.aborted) expire();
@@ -88,7 +89,7 @@ export class Cluster {
       if (plugin) return { party: `the credential plugin ${plugin}`, check: "Log in again with kubectl auth whoami" };
       return probe === "kube" ? { party: "the API server", check: "Check it with kubectl cluster-info" } : undefined;
     };
-    const prober = new Prober(kube, this.patienceMs, deadline.signal, this.redactor);
+    const prober = new Prober(kube, this.patienceMs, deadline.signal, this.redactor, endsAt);
     const partial = { command, question, capturedAt: new Date().toISOString(), entries: new Map() };
     let asked = 0;
     let unusable: UsageError | undefined;

@@ -45,6 +45,8 @@ export class Prober {
     private readonly patienceMs: number,
     private readonly signal: AbortSignal,
     private readonly redactor: Redactor,
+    /** When `signal` will abort, in Unix milliseconds. */
+    private readonly endsAt: number,
   ) {}
 
   async probe(request: ProbeRequest, sample: number): Promise<Observation<unknown>> {
@@ -64,7 +66,7 @@ export class Prober {
       case "xds": {
         const { fetchServed } = await import("./xds/fetch.js");
         const { kube, redactor } = this;
-        return this.#podReads(() => fetchServed(request, { kube, patienceMs, signal, redactor }));
+        return this.#podReads(() => fetchServed(request, { kube, patienceMs, signal, redactor }, this.endsAt));
       }
       case "grpc": {
         const channel = await this.#channel(request.peer, sample);

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { edited, edsCluster, endpoints, idOf, PLANTED, routes, shop } from "../support/xds-shop.js";
+import { edited, edsCluster, endpoints, idOf, PRIVATE_KEY, routes, shop } from "../support/xds-shop.js";
 import { createCa } from "./support/certificates.js";
 import { scratchFolder } from "./support/child.js";
 import { meshdx, startMeshdx } from "./support/meshdx.js";
@@ -38,7 +38,8 @@ async function serve(resources, options = {}, version = "1") {
 }
 
 const byId = (resources) => Object.fromEntries(resources.map((resource) => [idOf(resource), resource]));
-const redacted = (resources) => JSON.parse(JSON.stringify(resources).replace(PLANTED, "[redacted]"));
+const redacted = (resources) =>
+  JSON.parse(JSON.stringify(resources).replace(JSON.stringify(PRIVATE_KEY), '"[redacted]"'));
 
 describe.each(Object.entries(VARIANTS))("over %s", (variant, flags) => {
   const argsFor = (server, more) => [
@@ -55,7 +56,12 @@ describe.each(Object.entries(VARIANTS))("over %s", (variant, flags) => {
   function watch(server, ...more) {
     const child = startMeshdx(...argsFor(server, ["--watch", ...more]));
     onTestFinished(() => void child.stop());
-    const events = () => child.stdout().split("\n").slice(0, -1).map((line) => JSON.parse(line));
+    const events = () =>
+      child
+        .stdout()
+        .split("\n")
+        .slice(0, -1)
+        .map((line) => JSON.parse(line));
     const changes = () => events().flatMap(({ changes = [] }) => changes);
     const lines = () => changes().map(({ change, type, name }) => `${change} ${type} ${name}`);
     const sees = (...wanted) => child.until(wanted.join(), () => wanted.every((line) => lines().includes(line)));
@@ -141,8 +147,13 @@ test("a wrapped resource lives while heartbeats come, and expires without them",
     const server = await serve([], { heartbeatMs });
     await server.setSnapshot("edge", "2", [edsCluster("web"), edsCluster("api")], { web: ttl });
     const args = ["cds", "--xds", server.address, "--node-id", "edge", "-o", "json", "--watch", "--duration", "3s"];
-    const events = (await meshdx("xds", "get", ...args)).stdout.trim().split("\n").map((line) => JSON.parse(line));
-    return events.flatMap(({ event, changes = [] }) => changes.map(({ change, name }) => `${event} ${change} ${name}`)).sort();
+    const events = (await meshdx("xds", "get", ...args)).stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    return events
+      .flatMap(({ event, changes = [] }) => changes.map(({ change, name }) => `${event} ${change} ${name}`))
+      .sort();
   };
   const [renewed, expired] = await Promise.all([added(100, 1500), added(undefined, 500)]);
   expect(renewed).toEqual(["push added api", "push added web"]);
@@ -164,13 +175,18 @@ test("a bootstrap gives the server, the node, TLS and the protocol", async () =>
         {
           name: "cp",
           http2_protocol_options: {},
-          load_assignment: { cluster_name: "cp", endpoints: [{ lb_endpoints: [{ endpoint: { address: loopback(server.port) } }] }] },
+          load_assignment: {
+            cluster_name: "cp",
+            endpoints: [{ lb_endpoints: [{ endpoint: { address: loopback(server.port) } }] }],
+          },
           transport_socket: {
             name: "tls",
             typed_config: {
               "@type": typeUrl("envoy.extensions.transport_sockets.tls.v3.UpstreamTlsContext"),
               common_tls_context: {
-                tls_certificates: [{ certificate_chain: { filename: client.certFile }, private_key: { inline_string: client.key } }],
+                tls_certificates: [
+                  { certificate_chain: { filename: client.certFile }, private_key: { inline_string: client.key } },
+                ],
                 validation_context: {
                   trusted_ca: { filename: ca.certFile },
                   match_typed_subject_alt_names: [{ san_type: "URI", matcher: { exact: san } }],
@@ -182,17 +198,29 @@ test("a bootstrap gives the server, the node, TLS and the protocol", async () =>
       ],
     },
   });
-  const get = (san) => meshdx("xds", "get", "-o", "json", "--bootstrap", saved("envoy.json", JSON.stringify(bootstrapFor(san))));
+  const get = (san) =>
+    meshdx("xds", "get", "-o", "json", "--bootstrap", saved("envoy.json", JSON.stringify(bootstrapFor(san))));
   const { stdout, exitCode } = await get("spiffe://test/cp");
   expect(byId(JSON.parse(stdout).resources)).toEqual(byId(edited(shop(), "sds client")));
   expect(exitCode).toBe(0);
   expect((await server.requests())[0]).toMatchObject({ protocol: "delta", request: { node: bootstrapFor("").node } });
-  expect((await get("spiffe://test/other")).stderr).toContain("has a certificate for another name: URI:spiffe://test/cp");
+  expect((await get("spiffe://test/other")).stderr).toContain(
+    "has a certificate for another name: URI:spiffe://test/cp",
+  );
 });
 
 test("a node that the server does not know gets a message that says so", async () => {
   const server = await serve(shop());
-  const { exitCode, stderr } = await meshdx("xds", "get", "--xds", server.address, "--node-id", "egde", "--timeout", "5s");
+  const { exitCode, stderr } = await meshdx(
+    "xds",
+    "get",
+    "--xds",
+    server.address,
+    "--node-id",
+    "egde",
+    "--timeout",
+    "5s",
+  );
   expect(stderr).toMatch(/sent nothing in 2.5s.*\n.*node that it does not know/);
   expect(exitCode).toBe(3);
 });

@@ -36,7 +36,11 @@ function fetchFrom(address, more = {}) {
     follow: [],
     ...more,
   };
-  return fetchServed(request, { patienceMs: 20_000, signal: new AbortController().signal, redactor: new Redactor() });
+  return fetchServed(
+    request,
+    { patienceMs: 20_000, signal: new AbortController().signal, redactor: new Redactor() },
+    Infinity,
+  );
 }
 
 test.each(PROTOCOLS)("%s: a request never holds error_detail", (protocol) => {

@@ -1,8 +1,10 @@
 import { ADS, httpListener, loopback, type Resource, TYPES, typeUrl } from "../peers/support/resources.js";
+import { selfSigned } from "./local-cluster-tls.js";
 
 // A small config that uses all six types, for the tests of `xds get`.
 
 export const PLANTED = "planted-secret-value";
+export const PRIVATE_KEY = `${selfSigned("client").key}${PLANTED}`;
 
 export const edsCluster = (name: string, more: object = {}): Resource => ({
   "@type": TYPES.cds,
@@ -62,9 +64,16 @@ export const shop = (): Resource[] => [
   {
     "@type": TYPES.sds,
     name: "client",
-    tls_certificate: { certificate_chain: { filename: "/certs/client.pem" }, private_key: { inline_string: PLANTED } },
+    tls_certificate: {
+      certificate_chain: { filename: "/certs/client.pem" },
+      private_key: { inline_string: PRIVATE_KEY },
+    },
   },
-  { "@type": TYPES.ecds, name: "cors", typed_config: { "@type": typeUrl("envoy.extensions.filters.http.cors.v3.Cors") } },
+  {
+    "@type": TYPES.ecds,
+    name: "cors",
+    typed_config: { "@type": typeUrl("envoy.extensions.filters.http.cors.v3.Cors") },
+  },
   listener(),
   routes("web", "api"),
 ];
@@ -75,5 +84,8 @@ export const idOf = (resource: Resource): string =>
 /** `resources` without those of these ids, such as "cds web", and with these in place of their namesakes. */
 export function edited(resources: Resource[], ...edits: (Resource | string)[]): Resource[] {
   const touched = edits.map((edit) => (typeof edit === "string" ? edit : idOf(edit)));
-  return [...resources.filter((each) => !touched.includes(idOf(each))), ...edits.filter((edit) => typeof edit !== "string")];
+  return [
+    ...resources.filter((each) => !touched.includes(idOf(each))),
+    ...edits.filter((edit) => typeof edit !== "string"),
+  ];
 }

@@ -1,4 +1,5 @@
-import type { Served, XdsRequest } from "../../evidence/envoy/subscription.js";
+import type { XdsType } from "../../evidence/envoy/resources.js";
+import type { Missing, Served, XdsRequest } from "../../evidence/envoy/subscription.js";
 import { type Gap, gap, type Observation, observed } from "../../evidence/observation.js";
 import { peerName } from "../../evidence/query.js";
 import { formatDuration } from "../../support/duration.js";
@@ -7,6 +8,8 @@ import type { XdsAccess } from "./link.js";
 import { type Subscriber, subscribe } from "./subscribe.js";
 
 const MOST_RETRIES = 3;
+/** What has come is handed over this long before the deadline, at which it would be lost. */
+const HANDOVER_MS = 300;
 
 function silenceOf({ server }: XdsRequest, waitedMs: number): Gap {
   return gap("timeout", `${peerName(server.peer)} was asked, and sent nothing in ${formatDuration(waitedMs)}`, {
@@ -14,14 +17,28 @@ function silenceOf({ server }: XdsRequest, waitedMs: number): Gap {
   });
 }
 
+/** What was not given its full time to come cannot be said to be left out. */
+function cutShort(served: Served): Served {
+  const missing = served.missing.map(
+    (each): Missing => (each.how === "omitted" ? { ...each, how: "unanswered" } : each),
+  );
+  const isOpen = (type: XdsType): boolean => missing.some((each) => each.type === type && each.how === "unanswered");
+  return { ...served, missing, complete: served.complete.filter((type) => !isOpen(type)) };
+}
+
 /** Subscribes until every answer is in, or until the server has been silent about the rest for too long. */
-export async function fetchServed(request: XdsRequest, access: XdsAccess): Promise<Observation<Served>> {
+export async function fetchServed(
+  request: XdsRequest,
+  access: XdsAccess,
+  endsAt: number,
+): Promise<Observation<Served>> {
   const holdings = new Holdings(request);
   const done = new AbortController();
   const finish = (): void => done.abort();
   let timer: NodeJS.Timeout | undefined;
   let awaited = "";
   let waitedMs = 0;
+  let isCutShort = false;
   let attempts = 0;
   let hasConnected = false;
   const review = (): undefined => {
@@ -33,7 +50,9 @@ export async function fetchServed(request: XdsRequest, access: XdsAccess): Promi
     else if (state !== awaited) {
       clearTimeout(timer);
       // A first response can be large, and slow to make and to carry.
-      waitedMs = access.patienceMs * (isUnanswered ? 2 : 1);
+      const dueMs = access.patienceMs * (isUnanswered ? 2 : 1);
+      waitedMs = Math.min(dueMs, Math.max(0, endsAt - HANDOVER_MS - Date.now()));
+      isCutShort = waitedMs < dueMs;
       // Timers run before I/O, so after a busy spell a response that came in time could still be unread.
       timer = setTimeout(() => (timer = setTimeout(finish, 20)), waitedMs);
     }
@@ -57,7 +76,7 @@ export async function fetchServed(request: XdsRequest, access: XdsAccess): Promi
     const failure = await subscribe(request, holdings, subscriber, { ...access, signal: done.signal });
     const { served } = holdings;
     const isSilent = Object.keys(served.versions).length === 0 && served.missing.some(({ name }) => name === "");
-    return failure ?? (isSilent ? silenceOf(request, waitedMs) : observed(served));
+    return failure ?? (isSilent ? silenceOf(request, waitedMs) : observed(isCutShort ? cutShort(served) : served));
   } finally {
     clearTimeout(timer);
     access.signal.removeEventListener("abort", finish);

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { XdsType } from "../../evidence/envoy/resources.js";
 import type { Observation } from "../../evidence/observation.js";
 import type { StreamEnd } from "../../evidence/query.js";
@@ -46,7 +47,11 @@ export class XdsStream {
     const [name, noun] = SERVICES[service];
     const method = `/envoy.service.${name}DiscoveryService/${this.#isDelta ? "Delta" : "Stream"}${noun}`;
     this.#stream = channel.twoWayStream(method, headersFor(talk.server), {
-      frame: (frame) => this.#receive(frame),
+      frame: (frame) => {
+        // One frame a turn of the event loop, so that a flood cannot hold up the deadline or Ctrl-C.
+        this.#stream.pause();
+        void Promise.all([this.#receive(frame), nextTurn()]).then(() => this.#stream.resume());
+      },
       end: events.end,
     });
   }
@@ -87,7 +92,7 @@ export class XdsStream {
     this.#hasSentNode = true;
   }
 
-  #receive(frame: Buffer): void {
+  #receive(frame: Buffer): Promise<void> | undefined {
     const { talk, service } = this;
     let response: Response | undefined;
     try {
@@ -97,14 +102,12 @@ export class XdsStream {
     }
     // To ACK a type that was not asked for would subscribe to it.
     const state = response && this.#subscribed.get(response.type);
-    if (!response || !state) return;
+    if (!response || !state) return undefined;
     const { type, nonce, version } = response;
     Object.assign(state, { nonce, version });
     this.#send(this.#isDelta ? { type, nonce } : { type, nonce, version, names: [...state.names] });
     const handled = talk.received(response);
     this.events.answered(type);
-    if (!handled) return;
-    this.#stream.pause();
-    void handled.then(() => this.#stream.resume());
+    return handled;
   }
 }

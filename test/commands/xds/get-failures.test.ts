@@ -123,7 +123,7 @@ test("a flood that never brings what was asked for does not draw the wait out", 
     const bytes = stream.bytesOf("eds", { resources: [endpoints("other", 1)] });
     if (request.node) flood(stream, () => bytes);
   });
-  expect(reportOf(await get(server, "eds", "web", "-o", "json"))).toMatchObject({
+  expect(reportOf(await get(server, "eds", "web", "--timeout", "10s", "-o", "json"))).toMatchObject({
     resources: [],
     missing: [{ name: "web" }],
   });

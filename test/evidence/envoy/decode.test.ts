@@ -57,6 +57,9 @@ const WELL_KNOWN = {
   ].map(([kind, value]) => ({ kind: { case: kind, value } })),
 };
 
+/** Outside config there are two other spellings: a zero in Prometheus' proto2 messages, and CEL's null. */
+const isSpelledAlike = (each) => !each.parent.typeName.startsWith("io.prometheus.") && each.enum?.name !== "NullValue";
+
 function randomMessage(schema, random, depth) {
   const canned = schema.typeName.startsWith("google.protobuf.") && WELL_KNOWN[schema.name];
   if (canned) return reflect(schema, create(schema, random.pick(canned)));
@@ -66,7 +69,7 @@ function randomMessage(schema, random, depth) {
   }
   const message = reflect(schema);
   const scalar = (type) => random.pick(SCALARS[ScalarType[type]]);
-  for (const each of schema.fields.filter(() => random.chance([1, 0.5, 0.2, 0.1][depth] ?? 0))) {
+  for (const each of schema.fields.filter(isSpelledAlike).filter(() => random.chance([1, 0.5, 0.2, 0.1][depth] ?? 0))) {
     const value = () =>
       each.message
         ? randomMessage(each.message, random, depth + 1)

@@ -5,6 +5,7 @@ import { normalize } from "../../../src/evidence/envoy/normalize.js";
 import { redact, redactText } from "../../../src/evidence/envoy/redact.js";
 import { Redactor } from "../../../src/evidence/redactor.js";
 import { wireOf } from "../../support/envoy-registry.js";
+import { selfSigned } from "../../support/local-cluster-tls.js";
 
 const SECRET = "hunter2-planted";
 const BYTES = btoa(SECRET);
@@ -166,7 +167,7 @@ test("what rules need is left as it is", () => {
     request_headers_to_add: [{ header: { key: "x-client", value: "%DOWNSTREAM_REMOTE_ADDRESS%" } }],
   };
   expect(redact(ROUTE, structuredClone(route), new Redactor())).toEqual(route);
-  const certificate = { certificate_chain: { inline_string: "public" } };
+  const certificate = { certificate_chain: { inline_string: selfSigned("web").cert } };
   expect(redact(`${TLS}.TlsCertificate`, structuredClone(certificate), new Redactor())).toEqual(certificate);
 });
 
