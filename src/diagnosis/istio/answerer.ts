@@ -1,16 +1,22 @@
-import { attempt, mapTogether, unwrap } from "../../evidence/attempt.js";
+import { attempt, mapTogether, optional, unwrap } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
+import type { Labels } from "../../evidence/kube-objects.js";
 import type { Status } from "../../evidence/question.js";
 import type { Call } from "../../mesh/istio/call.js";
 import { applicationOf, type Counted, countedAt, totalOf } from "../../mesh/istio/counters.js";
 import { type Hop, proxyName } from "../../mesh/istio/hops.js";
 import { type Journey, journeyOf } from "../../mesh/istio/journey.js";
+import { hasToken, jwtFilterOn } from "../../mesh/istio/security/jwt-rules.js";
+import { limitsOn, loadOn } from "../../mesh/istio/security/rate-limits.js";
+import { deniedBy, requestsCounted } from "../../mesh/istio/security/stats.js";
 import { namesOf } from "../../mesh/kube/refs.js";
 import { statusName } from "../../mesh/statuses.js";
+import { statusesOf } from "../../rules/istio/security-subjects.js";
 import { seenFrom } from "../../rules/istio/wording.js";
+import { present } from "../../rules/wording.js";
 import { sum, unique } from "../../support/collections.js";
-import type { GrpcCode } from "../../support/grpc-codes.js";
-import { listOf } from "../../support/text.js";
+import { GRPC_CODES, type GrpcCode } from "../../support/grpc-codes.js";
+import { listOf, plural } from "../../support/text.js";
 import type { Answerer } from "../examination.js";
 
 /** The gRPC codes that Envoy counts as a host's error, as it does a 5xx. */
@@ -25,6 +31,8 @@ const GRPC_ERRORS: readonly GrpcCode[] = [
 
 /** Failures to reach the application, which Envoy counts among that host's errors too. */
 const OWN_FAILURES = ["cx_connect_fail", "rq_timeout"];
+
+const DENIALS = ["403", "PermissionDenied"];
 
 function undetermined(status: Status, why: string, evidence: string[] = []): Answerer {
   const help =
@@ -72,23 +80,51 @@ function fromCounters(calls: readonly Call[], status: Status, evidence: Evidence
       ({ counted, count }) =>
         `the proxy of ${listOf(namesOf(counted.pods))} has counted ${kind} from the application: ${count}`,
     );
-  if (seen.length === 0)
+  const isAllProxied = journeys.every(({ links }) =>
+    links.every((link) => link.ok && ["sidecar", "gateway"].includes(link.value.receiver)),
+  );
+  const exact = isAllProxied ? countedByStatus(hops, status, evidence) : undefined;
+  if (seen.length === 0 || exact === 0)
     return undetermined(
       status,
-      `no sampled proxy has counted ${kind} from the application. Not excluded: a pod that was not sampled or has restarted, a gateway in front, and config that has changed since`,
+      `no sampled proxy has counted ${exact === 0 ? statusName(status) : kind} from the application. Not excluded: a pod that was not sampled or has restarted, a gateway in front, and config that has changed since`,
     );
   const doubt = hops.flatMap(({ trace }) => trace.stream.doubts)[0];
-  const rival = doubt ? doubt.what : hops.map((hop) => loadLimitOn(hop, statusName(status))).find(Boolean);
+  const rival = doubt
+    ? `${doubt.what} can give it too`
+    : mapTogether(hops, (hop) => rivalOn(hop, statusName(status), evidence)).find(Boolean);
   return rival
-    ? undetermined(status, `the application has answered calls, but ${rival} can give it too`, seen)
+    ? undetermined(status, `the application has answered calls, but ${rival}`, seen)
     : { answeredBy: "application", evidence: unique(seen) };
 }
 
-/** A limit on this hop that gives the status under load, and leaves no count of that. */
-function loadLimitOn({ trace }: Hop, status: string): string | undefined {
-  return ["429", "ResourceExhausted"].includes(status) && trace.filters.some(({ type }) => type.includes("ratelimit"))
-    ? "a rate limit"
-    : undefined;
+/** A filter on this hop that gives the status to some calls, though the present config lets this one pass. */
+function rivalOn(hop: Hop, status: string, evidence: Evidence): string | undefined {
+  const who = proxyName(hop);
+  const denied = hop.role !== "outbound" && DENIALS.includes(status) ? deniedBy(hop.pods, evidence) : 0;
+  // Istio's metric counts the proxy's denials and the application's alike.
+  if (denied > 0 && (requestsCounted(hop, { response_code: status }, evidence) ?? 0) <= denied)
+    return `${who} has itself denied ${plural(denied, "call")}, from some caller or under earlier config`;
+  if (["401", "Unauthenticated"].includes(status) && jwtFilterOn(hop) && !hasToken(hop))
+    return `${who} refuses a bad token with it, and no token was passed with -H`;
+  const isReached = limitsOn(hop).some((limit) => {
+    const statuses = statusesOf(limit, hop);
+    return statuses.includes(status) && loadOn(hop, limit, statuses, evidence).state !== "under";
+  });
+  return isReached ? `a rate limit at ${who} can give it too` : undefined;
+}
+
+/** By Istio's own metric, which has the status. Undefined where some sidecar lacks it. */
+function countedByStatus(hops: readonly Hop[], status: Status, evidence: Evidence): number | undefined {
+  const sidecars = hops.filter(({ role }) => role === "inbound");
+  const label: Labels =
+    status.type === "grpc"
+      ? { grpc_response_status: String(GRPC_CODES.indexOf(status.code)) }
+      : { response_code: statusName(status) };
+  const counts = mapTogether(sidecars, (hop) =>
+    optional(() => requestsCounted(hop, { ...label, response_flags: "-" }, evidence)),
+  );
+  return counts.length === 0 || counts.includes(undefined) ? undefined : sum(present(...counts));
 }
 
 /** Who gave the status. The application is named only on a counter, never by elimination. */

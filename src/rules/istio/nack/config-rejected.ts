@@ -24,7 +24,8 @@ const LONGEST_QUOTE = 600;
 
 function namesIn({ scene, complaint, blame }: Sighting): string[] {
   const { rejection, signs, offers } = scene;
-  const awaited = rejection.type === "lds" || rejection.type === "cds" ? [] : awaitedBy(rejection.type, heldDump(signs));
+  const awaited =
+    rejection.type === "lds" || rejection.type === "cds" ? [] : awaitedBy(rejection.type, heldDump(signs));
   const guesses = [
     complaint.names,
     (blame.fault?.places ?? []).map(({ resource }) => resource.name),
@@ -40,7 +41,11 @@ const losesResponse = ({ only, rejection: { text = "" } }: Scene): boolean =>
 
 const placeOf = (ref: ObjectRef): string => `${shortName(ref)}${ref.field ? `, ${ref.field}` : ""}`;
 
-function attribution({ scene, blame, end }: Sighting): Pick<Draft, "culprit" | "alternatives" | "help" | "kubectl"> & { line: EvidenceLine } {
+function attribution({
+  scene,
+  blame,
+  end,
+}: Sighting): Pick<Draft, "culprit" | "alternatives" | "help" | "kubectl"> & { line: EvidenceLine } {
   const { suspects, others, how, fault } = blame;
   const [first, ...rest] = suspects.map(({ ref }) => ref);
   const [hidden] = scene.hidden;
@@ -66,7 +71,10 @@ function attribution({ scene, blame, end }: Sighting): Pick<Draft, "culprit" | "
         ? `it is one of ${listOf([first, ...rest].map(placeOf).map((each) => `(${each})`))}: ${how}, and Envoy's words do not tell them apart`
         : `${fullName(first)} is behind it: ${how}${fault ? ` (${fault.problem})` : ""}`,
     ),
-    help: rest.length > 0 ? "Take out one at a time, starting with this, the last to change." : (fault?.help ?? "Correct it, or take it out."),
+    help:
+      rest.length > 0
+        ? "Take out one at a time, starting with this, the last to change."
+        : (fault?.help ?? "Correct it, or take it out."),
   };
 }
 
@@ -82,7 +90,9 @@ function quotation({ scene, complaint }: Sighting): string | undefined {
 function harmDone(sightings: Sightings, evidence: Evidence): Pick<Draft, "scopes" | "seenAs" | "effect"> {
   const harms = mapTogether(sightings, ({ end, scene }) => harmOf(end, scene, evidence));
   const hops = harms.flatMap((harm) => harm.hops);
-  const starved = hops.flatMap((hop) => (hop.trace.ending?.why === "table-missing" ? seenFrom(hop, hop.trace.ending) : []));
+  const starved = hops.flatMap((hop) =>
+    hop.trace.ending?.why === "table-missing" ? seenFrom(hop, hop.trace.ending) : [],
+  );
   // A scope inside a step's takes that step's own findings, and none of the steps that follow it.
   const inside = [...sightings.map(({ end }) => end), ...hops].map(({ scope }) => `${scope}rejected/`);
   return {
@@ -107,9 +117,16 @@ function draftOf(sightings: Sightings, evidence: Evidence): Draft {
   const names = unique(sightings.flatMap((each) => (each.scene.rejection.type === type ? namesIn(each) : [])));
   const owners = unique(sightings.map(({ end }) => workloadLabel(end.owner)));
   const { line, help, ...blamed } = attribution(lead);
-  const [certain = [], likely = []] = (["certain", "likely"] as const).map((kind) => uniqueBy(stuck.flatMap((each) => each[kind]), fullName));
+  const [certain = [], likely = []] = (["certain", "likely"] as const).map((kind) =>
+    uniqueBy(
+      stuck.flatMap((each) => each[kind]),
+      fullName,
+    ),
+  );
   const isOne = (each: Sighting): boolean => livingOn(each.scene, names) === livingOn(scene, names);
-  const some = sightings.every(isOne) ? "" : `, in ${listOf(unique(sightings.filter(isOne).map((each) => each.scene.signs.pod.metadata.name)), 2)},`;
+  const some = sightings.every(isOne)
+    ? ""
+    : `, in ${listOf(unique(sightings.filter(isOne).map((each) => each.scene.signs.pod.metadata.name)), 2)},`;
   const quote = quotation(lead);
   return {
     ...blamed,
@@ -117,15 +134,37 @@ function draftOf(sightings: Sightings, evidence: Evidence): Draft {
     scopes: [...(harm.scopes ?? []), ...certain.map(({ name }) => `unused ${name}`)],
     message: `${owners.length > 1 ? "Each" : "The"} proxy of ${listOf(owners)} rejects ${whatIsRefused(scene, names, losesResponse(scene))}, and${some} ${livingOn(scene, names)}.`,
     stream: type === "ecds" ? "lds" : type,
-    rejection: { text, resources: names, loses: losesResponse(scene) ? "response" : "resource", proxies, restartSafe: isRestartSafe(scene) },
+    rejection: {
+      text,
+      resources: names,
+      loses: losesResponse(scene) ? "response" : "resource",
+      proxies,
+      restartSafe: isRestartSafe(scene),
+    },
     evidence: present(
       quote === undefined ? undefined : fromProxies(pods, quote),
-      fromProxies([scene.signs.pod], `it still stands: ${seen}${since ? `; first logged ${formatRelative(Math.min(-1, since - evidence.now))}` : ""}`),
-      isForgotten ? { source: "istiod", detail: `lists it as in step for ${type.toUpperCase()}, since a later ACK made it forget the rejection` } : undefined,
-      blame.suspects.length > 0 || blame.fault === undefined ? line : { ...line, detail: `${blame.fault.problem}; ${line.detail}` },
-      proxies.length > pods.length ? { source: "proxies", detail: `${proxies.length} reject it: ${listOf(proxies, 6)}` } : undefined,
-      certain.length > 0 ? fromKubernetes(`stuck behind it, and not in effect: ${listOf(certain.map(fullName), 8)}`) : undefined,
-      likely.length > 0 ? fromKubernetes(`changed since, and likely stuck behind it: ${listOf(likely.map(fullName), 8)}`) : undefined,
+      fromProxies(
+        [scene.signs.pod],
+        `it still stands: ${seen}${since ? `; first logged ${formatRelative(Math.min(-1, since - evidence.now))}` : ""}`,
+      ),
+      isForgotten
+        ? {
+            source: "istiod",
+            detail: `lists it as in step for ${type.toUpperCase()}, since a later ACK made it forget the rejection`,
+          }
+        : undefined,
+      blame.suspects.length > 0 || blame.fault === undefined
+        ? line
+        : { ...line, detail: `${blame.fault.problem}; ${line.detail}` },
+      proxies.length > pods.length
+        ? { source: "proxies", detail: `${proxies.length} reject it: ${listOf(proxies, 6)}` }
+        : undefined,
+      certain.length > 0
+        ? fromKubernetes(`stuck behind it, and not in effect: ${listOf(certain.map(fullName), 8)}`)
+        : undefined,
+      likely.length > 0
+        ? fromKubernetes(`changed since, and likely stuck behind it: ${listOf(likely.map(fullName), 8)}`)
+        : undefined,
     ),
     help: `${help} ${restartAdvice([scene, ...sightings.map((each) => each.scene)])}`,
   };
@@ -149,6 +188,8 @@ export const configRejected = defineRule({
     "istio/cluster-missing",
     "istio/black-hole",
     "istio/virtual-service-unused",
+    "istio/policy-stale",
+    "istio/handshake-failed",
   ],
   page: {
     title: "A proxy at one end of the call, or a gateway on its way, rejects its config",

@@ -1,4 +1,4 @@
-# The call's token is signed with another key. Only the status shows it.
+# The call's token is signed with another key.
 source "${BASH_SOURCE%/*}/../istio-helpers.sh"
-axis=policy culprit=RequestAuthentication/login headers=("Authorization: Bearer $(jwt another-key)") status=401 expect_operator=any
+axis=policy culprit=RequestAuthentication/login headers=("Authorization: Bearer $(jwt another-key)") status=401
 fault() { require_jwt; }
