@@ -29,6 +29,8 @@ export async function replay(path: string, flags: ReportFlags, host: Host): Prom
   const recording = await loadRecording(path);
   if (recording.command === "xds get")
     return (await import("./xds/get.js")).replayGet(recording, path, leniency, flags, host);
+  if (recording.command === "xds status")
+    return (await import("./xds/status.js")).replayStatus(recording, path, flags, host);
   if (recording.command.startsWith("linkerd ")) {
     const exitCode = await (await import("./linkerd/replay.js")).replayLinkerd(recording, path, flags, host);
     if (exitCode !== undefined) return exitCode;

@@ -8,7 +8,7 @@ import { dumpOf, isConnected, lastingDrift, lastingWarming, subscribed } from ".
 import { reasonsFor } from "../../rules/envoy/reasons.js";
 import { unique } from "../../support/collections.js";
 import { capitalize, listOf } from "../../support/text.js";
-import type { RejectionGroup, StatusPart, TypeStatus } from "./status.js";
+import { obstaclePart, type RejectionGroup, type StatusPart, type TypeStatus } from "./status.js";
 
 function typeStatus(
   type: XdsType,
@@ -67,8 +67,8 @@ export function envoyStatus(proxy: PlainEnvoy, evidence: Evidence): StatusPart {
     () => attempt(() => lastingWarming(proxy, evidence)),
     () => attempt(() => lastingDrift(proxy, evidence)),
   );
-  const obstacles = [...refusals.map(({ found }) => found), connected, ...others].flatMap((each) =>
-    each.ok ? [] : [each.obstacle],
+  const told = [...refusals.map(({ found }) => found), connected, ...others].flatMap((each) =>
+    each.ok ? [] : [obstaclePart(each.obstacle)],
   );
   const types = refusals.flatMap(({ type, found }) => {
     const status = typeStatus(type, found, proxy, evidence);
@@ -87,12 +87,9 @@ export function envoyStatus(proxy: PlainEnvoy, evidence: Evidence): StatusPart {
     rejections: refusals.flatMap(({ found }) =>
       found.ok ? found.value.map((each) => groupOf(each, proxy, evidence)) : [],
     ),
-    unknowns: obstacles.filter((obstacle) => !isNotChecked(obstacle)).map(toUnknown),
+    unknowns: told.flatMap(({ unknowns = [] }) => unknowns),
     notes: [
-      ...obstacles
-        .filter(isNotChecked)
-        .map(toUnknown)
-        .map(({ what, why }) => `Not checked: ${what}: ${why}.`),
+      ...told.flatMap(({ notes = [] }) => notes),
       ...(types.length === 0 ? [`${proxy.name} has only static config.`] : []),
     ],
   };

@@ -1,4 +1,6 @@
+import { isNotChecked, toUnknown } from "../../diagnosis/obstacles.js";
 import type { Unknown, Verdict } from "../../diagnosis/report.js";
+import type { Obstacle } from "../../evidence/attempt.js";
 import type { XdsType } from "../../evidence/envoy/resources.js";
 import { groupBy, unique, uniqueBy } from "../../support/collections.js";
 
@@ -22,6 +24,10 @@ export interface ProxyStatus {
   node?: string;
   /** Absent where it has no server, or that is not known. */
   connected?: boolean;
+  /** On Istio: the istiod pod that it is connected to, its revision, and the proxy's release. */
+  replica?: string;
+  revision?: string;
+  version?: string;
   /** Only the types that it subscribes to. */
   types: Partial<Record<XdsType, TypeStatus>>;
 }
@@ -47,6 +53,14 @@ export interface StatusView {
 
 /** What was found of one proxy, or of several. */
 export type StatusPart = Partial<Omit<StatusView, "verdict">>;
+
+/** A view that cannot be had by design is a note, and any other obstacle an unknown. */
+export function obstaclePart(obstacle: Obstacle): StatusPart {
+  const unknown = toUnknown(obstacle);
+  return isNotChecked(obstacle)
+    ? { notes: [`Not checked: ${unknown.what}: ${unknown.why}.`] }
+    : { unknowns: [unknown] };
+}
 
 /** Rejections without a text are not known to share a cause, so they stay apart. */
 function byCause(rejections: readonly RejectionGroup[]): RejectionGroup[] {

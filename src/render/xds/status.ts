@@ -9,6 +9,15 @@ import { columns } from "../table.js";
 /** Past this many proxies, each gets one line. */
 const MOST_IN_DETAIL = 3;
 
+const MESH_COLUMNS = [
+  ["ISTIOD", "replica"],
+  ["VERSION", "version"],
+] as const;
+
+/** istiod's list has only a state for each type. */
+const hasDetail = ({ revision, types }: ProxyStatus): boolean =>
+  revision === undefined || Object.values(types).some(({ resources }) => resources !== undefined);
+
 function stateText({ state }: TypeStatus, paint: ChalkInstance): string {
   return state === "rejected"
     ? paint.red(state)
@@ -22,7 +31,13 @@ function connectionText({ connected }: ProxyStatus, paint: ChalkInstance): strin
 }
 
 function detailLines(proxy: ProxyStatus, paint: ChalkInstance): string[] {
-  const heading = [paint.bold(proxy.proxy), proxy.node && `node ${proxy.node}`, connectionText(proxy, paint)];
+  const heading = [
+    paint.bold(proxy.proxy),
+    proxy.node && `node ${proxy.node}`,
+    proxy.version,
+    connectionText(proxy, paint),
+    proxy.replica && `on ${proxy.replica}`,
+  ];
   const rows = XDS_TYPES.flatMap((type) => {
     const status = proxy.types[type];
     if (!status) return [];
@@ -36,12 +51,17 @@ function detailLines(proxy: ProxyStatus, paint: ChalkInstance): string[] {
 
 function summaryLines(proxies: readonly ProxyStatus[], paint: ChalkInstance): string[] {
   const used = XDS_TYPES.filter((type) => proxies.some(({ types }) => types[type]));
+  const facts = MESH_COLUMNS.filter(([, key]) => proxies.some((proxy) => proxy[key]));
   const rows = proxies.map((proxy) => [
     proxy.proxy,
     connectionText(proxy, paint) ?? "-",
     ...used.map((type) => (proxy.types[type] ? stateText(proxy.types[type], paint) : "-")),
+    ...facts.map(([, key]) => proxy[key] ?? "-"),
   ]);
-  return columns([["PROXY", "STREAM", ...used.map((type) => type.toUpperCase())], ...rows]);
+  return columns([
+    ["PROXY", "STREAM", ...used.map((type) => type.toUpperCase()), ...facts.map(([title]) => title)],
+    ...rows,
+  ]);
 }
 
 function warmingLines({ proxy, types }: ProxyStatus): string[] {
@@ -74,7 +94,7 @@ export function statusText(unsafe: StatusView, terminal: Terminal): string {
     ...(behind.length > 0 ? [`${behind.length} with config that is not in effect yet`] : []),
   ];
   const blocks = [
-    ...(proxies.length > MOST_IN_DETAIL
+    ...(proxies.length > MOST_IN_DETAIL || !proxies.every(hasDetail)
       ? [summaryLines(proxies, paint)]
       : proxies.map((each) => detailLines(each, paint))),
     ...rejections.map((group) => rejectionLines(group, terminal)),
