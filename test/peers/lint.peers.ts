@@ -62,10 +62,10 @@ describe("over xDS", () => {
 });
 
 describe.concurrent("with --mode validate", () => {
-  // A config that waits for a server is not built in this mode.
+  // Each run takes a while, so a third of the pushed cases stand for all. Envoy cannot parse text that has a type
+  // outside its build, even an optional one, and lint leaves such a type unchecked.
   const cases = DECIDED.filter(
-    (each, index) =>
-      each.type === "bootstrap" || (each.type !== "sds" && index % Number(process.env.MESHDX_EVERY ?? 4) === 0),
+    ({ type, name }, index) => type === "bootstrap" || (type !== "sds" && index % 3 === 0 && !/elsewhere/.test(name)),
   );
   test.for(cases.map((each) => [each.name, asBootstrap(each)]))("%s", async ([, bootstrap], { expect }) => {
     const { accepted, error } = await validateBootstrap(bootstrap);

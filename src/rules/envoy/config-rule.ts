@@ -47,7 +47,7 @@ export interface Scan {
   readonly resource?: Resource;
   /** Outermost first, and ending with the message that is being visited. */
   readonly ancestors: readonly Ancestor[];
-  /** The resource comes from an admin dump, whose Envoy may be newer than the API that meshdx knows. */
+  /** An admin dump shows that an Envoy took the resource. It may be older or newer than the one that lint models. */
   readonly isDumped: boolean;
   /** Envoy refuses the config. `problem` is a clause, which follows what is lost. */
   reject(path: FieldPath, problem: string, help: string, details?: Details): void;

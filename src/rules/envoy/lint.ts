@@ -33,7 +33,10 @@ function scanFor(rule: ConfigRule, config: Config, position: Position, { flaws, 
       return position.resource;
     },
     get isDumped() {
-      return position.resource ? position.resource.at?.[0] === "configs" : "warming" in config.set;
+      const { resource } = position;
+      return resource
+        ? resource.at?.[0] === "configs" && !resource.at.includes("error_state")
+        : "warming" in config.set;
     },
     reject(path, problem, help, details = {}) {
       const { loses, words } = lossOf(details.resource ?? position.resource, details.whileDecoding);

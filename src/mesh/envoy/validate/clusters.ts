@@ -4,7 +4,8 @@ export const HTTP_OPTIONS = "envoy.extensions.upstreams.http.v3.HttpProtocolOpti
 
 /** STATIC, EDS and so on, also where cluster_type says it. For another extension its package, such as "aggregate". */
 export function discoveryOf({ type = "STATIC", cluster_type: custom }: Cluster): string {
-  if (!custom) return type;
+  // An enum keeps a number that has no name.
+  if (!custom) return String(type);
   const dns = unpack(custom.typed_config, "envoy.extensions.clusters.dns.v3.DnsCluster");
   if (dns) return dns.all_addresses_in_single_endpoint ? "LOGICAL_DNS" : "STRICT_DNS";
   const [, byType] = /^envoy\.extensions\.clusters\.(\w+)/.exec(contentOf(custom.typed_config).type) ?? [];

@@ -65,8 +65,9 @@ export const clusterEmpty = defineConfigRule({
     };
     return {
       start(resource) {
+        if (resource?.name === BLACK_HOLE) return;
         if (resource?.type === "eds") check(resource.body, ["endpoints"]);
-        if (resource?.type !== "cds" || resource.name === BLACK_HOLE || marksOf(resource.body)["@invalid"]) return;
+        if (resource?.type !== "cds" || marksOf(resource.body)["@invalid"]) return;
         if (/^(STATIC|STRICT_DNS)$/.test(discoveryOf(resource.body)) && !resource.body.eds_cluster_config)
           check(resource.body.load_assignment ?? {}, ["load_assignment"], resource.body);
       },

@@ -1,8 +1,17 @@
 import { marksOf } from "../../../evidence/envoy/messages.js";
 import { violationsOf } from "../../../mesh/envoy/validate/constraints.js";
 import { rightFormOf } from "../../../mesh/envoy/validate/right-form.js";
-import { defineConfigRule, isInExtension } from "../config-rule.js";
+import { isRecord } from "../../../support/collections.js";
+import { defineConfigRule, isInExtension, type Scan } from "../config-rule.js";
 import { fieldName, quoted, shortType } from "../wording.js";
+
+/** Validation does not enter a field that is marked to be skipped, or that the API gives the rules of an Any. */
+function isSkipped({ ancestors }: Scan): boolean {
+  return ancestors.some(({ type, step }, index) => {
+    const { any, message } = ancestors[index - 1]?.type.byName.get(String(step))?.rules ?? {};
+    return (any && !type.name.startsWith("google.")) || (isRecord(message) && message.skip);
+  });
+}
 
 export const constraintViolated = defineConfigRule({
   id: "envoy/constraint-violated",
@@ -17,6 +26,7 @@ export const constraintViolated = defineConfigRule({
   watch: (scan) => ({
     every(message, type, at) {
       for (const { path, must, lacks } of violationsOf(message, type)) {
+        if (isSkipped(scan)) return;
         const owner = shortType(type.name);
         const subject = path.length === 0 ? owner : `${owner}.${path[0]}`;
         const slip = (lacks ? marksOf(message)["@unknown"] : undefined)

@@ -53,7 +53,14 @@ export const extensionInvalid = defineConfigRule({
       every(message, type, path) {
         if (!isOwner.has(type)) isOwner.set(type, OWNER.test(type.name));
         if (!isOwner.get(type) || contentOf(message.typed_config as Any).type !== "") return;
-        if (message.config_discovery || message.is_optional || marksOf(message)["@invalid"]?.typed_config) return;
+        // An older Envoy finds an extension by its name.
+        if (
+          scan.isDumped ||
+          message.config_discovery ||
+          message.is_optional ||
+          marksOf(message)["@invalid"]?.typed_config
+        )
+          return;
         if (type.name.endsWith(".TypedExtensionConfig") && (!message.typed_config || path.includes("policies"))) return;
         const name = String(message.name ?? "");
         const url = typeUrlOf(typeNamedBy(name, scan.resource?.type === "cds") ?? "…");

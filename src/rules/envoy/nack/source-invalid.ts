@@ -8,7 +8,7 @@ type ApiSource = Messages["envoy.config.core.v3.ApiConfigSource"];
 function checkShape(source: ApiSource, isAds: boolean, refuse: Refuse): void {
   const { api_type: type, grpc_services: services = [], cluster_names: names = [] } = source;
   if (type === undefined) refuse(true, "api_type", "the source has no api_type", "Write GRPC, DELTA_GRPC or REST.");
-  else if (type.startsWith("AGGREGATED"))
+  else if (/^AGGREGATED/.test(type))
     refuse(true, "api_type", `${type} is not supported here`, "Write GRPC or DELTA_GRPC.");
   else if (type === "REST") {
     refuse(isAds, "api_type", "ADS works only over gRPC", "Write GRPC or DELTA_GRPC.");
@@ -55,7 +55,11 @@ export const sourceInvalid = defineConfigRule({
         if (transport_api_version === "V2")
           scan.reject([...path, "transport_api_version"], "the v2 transport is retired", "Write V3.");
       },
-      "envoy.config.core.v3.ConfigSource": ({ ads, self, path: file, path_config_source: watched }, path) => {
+      "envoy.config.core.v3.ConfigSource": (source, path) => {
+        const { ads, self, path: file, path_config_source: watched, api_config_source: api } = source;
+        // Elsewhere a constraint of the API says so.
+        if (!(ads ?? self ?? file ?? watched ?? api) && path.at(-2) === "config_discovery")
+          scan.reject(path, "the config source is empty", "Write ads: {}, or name another source.");
         const { bootstrap } = scan.set;
         if (
           ads &&

@@ -59,6 +59,7 @@ source-invalid:
     REST with a service: {manager: {route_config: null, rds: {route_config_name: r, config_source: {api_config_source: {api_type: REST, refresh_delay: 1s, grpc_services: [{envoy_grpc: {cluster_name: backend}}]}}}}}
     the same server: {manager: {route_config: null, rds: {route_config_name: r, config_source: {self: {}}}}}
     an aggregated source: {manager: {route_config: null, rds: {route_config_name: r, config_source: {api_config_source: {api_type: AGGREGATED_GRPC, grpc_services: [{envoy_grpc: {cluster_name: backend}}]}}}}}
+    a filter config from nowhere: {http: {name: a, config_discovery: {config_source: {}, type_urls: [type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors]}}}
     no default to apply: {http: {name: a, config_discovery: {config_source: {ads: {}}, apply_default_config_without_warming: true, type_urls: [type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors]}}}
     a default of another type: {http: {name: a, config_discovery: {config_source: {ads: {}}, default_config: !GrpcWeb {}, type_urls: [type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors]}}}
   passes:
