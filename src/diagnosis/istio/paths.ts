@@ -6,14 +6,12 @@ import { decide } from "../../mesh/envoy/trace/rbac.js";
 import type { Ending } from "../../mesh/envoy/trace/types.js";
 import { type Branch, branchesOf } from "../../mesh/istio/branches.js";
 import type { Call } from "../../mesh/istio/call.js";
-import { hopsOnward, type Onward, onwardsOf } from "../../mesh/istio/gateway/beyond.js";
-import { type Entry, entryAt, podlessEntryOf, unreadEntryOf } from "../../mesh/istio/gateway/entries.js";
-import { passageOf } from "../../mesh/istio/gateway/passage.js";
+import { entryAt, podlessEntryOf, unreadEntryOf } from "../../mesh/istio/gateway/entries.js";
 import type { Hop } from "../../mesh/istio/hops.js";
 import { hopsBehind, type Journey, journeyOf } from "../../mesh/istio/journey.js";
 import { type Link, linksOf } from "../../mesh/istio/links.js";
 import { markOf, routeOriginOf } from "../../mesh/istio/origin.js";
-import { fullName, namesOf, refOf, shortName } from "../../mesh/kube/refs.js";
+import { fullName, namesOf, shortName } from "../../mesh/kube/refs.js";
 import { topOwner, workloadLabel } from "../../mesh/kube/workloads.js";
 import { answers } from "../../rules/istio/wording.js";
 import { guarded } from "../../rules/rule.js";
@@ -21,6 +19,7 @@ import { present } from "../../rules/wording.js";
 import { groupBy, sum, unique, uniqueBy } from "../../support/collections.js";
 import { listOf, plural } from "../../support/text.js";
 import type { CallPath, PathLeg, PathRoute, PathState } from "../report.js";
+import { declaredPath, enteringAs } from "./gateway-paths.js";
 
 const ENFORCERS = [HTTP_RBAC, NETWORK_RBAC];
 
@@ -97,61 +96,6 @@ function drawBranch(branch: Branch, evidence: Evidence): PathLeg {
     ...head,
     endpoints: `${plural(usable, "endpoint")}${leftOut > 0 ? ` (${leftOut} unhealthy)` : ""}`,
     ...drawLinks(links.value, evidence),
-  };
-}
-
-/** What a gateway goes by where it has no route: "port 443, SNI shop.example.com". */
-function enteringAs({ tls: [hello], request }: Entry["sent"], port: number): string {
-  const name = hello ? `SNI ${hello.sni ?? "none"}` : request && `host ${request.authority}`;
-  return present(`port ${port}`, name).join(", ");
-}
-
-function drawOnward(onward: Onward, evidence: Evidence): PathLeg {
-  const { label, share, service, addresses, backend, subset } = onward;
-  const usable = addresses.filter(({ excluded }) => !excluded).length;
-  const lack = !service
-    ? "no such Service"
-    : backend.subset && !subset
-      ? "no such subset"
-      : usable === 0 && "no endpoints";
-  if (lack) return { backend: label, share, endpoints: lack, state: "unknown" };
-  const hops = optional(() => hopsOnward(onward, evidence)) ?? [];
-  const policy = hops.map((hop) =>
-    hop.trace.ending ? endingText(hop, hop.trace.ending) : "its proxy admits the gateway",
-  );
-  return {
-    backend: label,
-    share,
-    endpoints: plural(usable, "endpoint"),
-    policy: unique(policy).join("; "),
-    state: "unknown",
-  };
-}
-
-/** A gateway with no proxy to ask is drawn from the declared objects. */
-function declaredPath(entry: Entry, evidence: Evidence): CallPath {
-  const { call, unread, sent, port } = entry;
-  const { outcome, route, rule } = passageOf(entry, evidence);
-  const legs = mapTogether(onwardsOf(entry, evidence), (onward) => drawOnward(onward, evidence));
-  const drawn: PathRoute =
-    outcome === "routed" && route && rule
-      ? {
-          route: `${shortName(refOf(route))} ${rule.field.replace("spec.", "")}`,
-          legs,
-          state: "unknown",
-          outcome: legs.length > 0 ? undefined : "not followed further",
-        }
-      : {
-          route: enteringAs(sent, port),
-          legs: [],
-          outcome: unread ? "no route that you can read takes it" : "no gateway takes it",
-          state: unread ? "unknown" : "broken",
-        };
-  return {
-    caller: unread?.front?.name ?? (unread ? "the gateway" : call.caller.label),
-    target: call.label,
-    routes: [drawn],
-    facts: unread ? ["This is what is declared, since the gateway's proxy cannot be read."] : [],
   };
 }
 

@@ -3,7 +3,7 @@ import type { Condition, KubeObject } from "../../evidence/kube-objects.js";
 import type { Ending } from "../../mesh/envoy/trace/types.js";
 import { namespaceOf } from "../../mesh/istio/declared.js";
 import { type Entry, entryAt, podlessEntryOf, unreadEntryOf } from "../../mesh/istio/gateway/entries.js";
-import { type Passage, passageOf } from "../../mesh/istio/gateway/passage.js";
+import { type Passage, passageOf, straysAt } from "../../mesh/istio/gateway/passage.js";
 import type { Server } from "../../mesh/istio/gateway/servers.js";
 import { type Hop, proxyName } from "../../mesh/istio/hops.js";
 import { fullName, refOf, shortName } from "../../mesh/kube/refs.js";
@@ -32,6 +32,13 @@ export type PassageAt = Passage & { scope: string; entry: Entry };
 export const doubtedPassages = expand(
   only(entries, ({ hop }) => !hop || UNROUTED.some((why) => why === hop.trace.ending?.why)),
   (entry, evidence): PassageAt[] => [{ ...passageOf(entry, evidence), scope: entry.scope, entry }],
+);
+
+/** Routes that were meant for a call which another route takes. */
+export const strayPassages = expand(
+  only(entries, ({ hop, call }) => call.origin === "named" && hop !== undefined && hop.trace.legs.length > 0),
+  (entry, evidence): PassageAt[] =>
+    straysAt(entry, evidence).map((stray) => ({ ...stray, scope: `${entry.scope}stray/`, entry })),
 );
 
 export function passagesEnding(...outcomes: Passage["outcome"][]): Subjects<PassageAt> {
@@ -89,6 +96,15 @@ export function gatewayFinding(entry: Entry, fault: GatewayFault): Draft[] {
     const evidence = [...parts.evidence, fromProxies(hop.pods, ending.detail)];
     return [{ ...parts, evidence, effect: "fails", seenAs, message: `${cause}, so ${consequenceAt(hop, ending)}.` }];
   }
+  if (hop)
+    return [
+      {
+        ...parts,
+        effect: "inert",
+        exposesFailure: true,
+        message: `${cause}, so another route takes ${theCall(call)}.`,
+      },
+    ];
   const draft: Draft = {
     ...parts,
     effect: "fails",

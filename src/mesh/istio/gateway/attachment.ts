@@ -46,6 +46,9 @@ export const OUTCOMES = [
   "routed",
 ] as const;
 
+/** The route's own reference, or the server's choice of routes, keeps it from a Gateway. */
+export const DETACHED: Attachment["outcome"][] = ["dangling", "section", "refused", "shut-out", "not-exported"];
+
 export interface Attachment {
   outcome: (typeof OUTCOMES)[number];
   route: AnyRoute;
@@ -107,6 +110,16 @@ function hasHost(route: AnyRoute, server: Server | undefined, site: Site): boole
   return server.hosts.some(({ host }) => hosts.some((each) => hostsMeet(each, host)));
 }
 
+/** The rule that takes the call, or that would if the route were attached. */
+export function ruleTaking({ route, binding, server }: Omit<Attachment, "outcome">, site: Site): RouteRule | undefined {
+  const { sent, port } = site.entry;
+  // A server that is not known may be of any kind that could take such a call.
+  const kinds: Server["reads"][] = sent.tls.length > 0 ? ["https", "passthrough", "tls"] : ["http", "tcp"];
+  return (server ? [server] : kinds.map((reads) => ({ reads, port })))
+    .flatMap((each) => (binding ? rulesOf(route, binding, each, site.install) : []))
+    .find((each) => each.takes(sent));
+}
+
 function onServer(
   route: AnyRoute,
   binding: Binding,
@@ -114,7 +127,6 @@ function onServer(
   site: Site,
   evidence: Evidence,
 ): Attachment {
-  const { sent, port } = site.entry;
   const ends = (outcome: Attachment["outcome"]): Attachment => ({ outcome, route, binding, server });
   const early = server && serverOutcome(server, site);
   if (early) return ends(early);
@@ -125,12 +137,12 @@ function onServer(
     !isExportedTo(route, site.namespace ?? site.install.namespace, meshConfigOf(site.install, evidence))
   )
     return ends("not-exported");
-  // An unread server may be of any kind that could take such a call.
-  const kinds: Server["reads"][] = sent.tls.length > 0 ? ["https", "passthrough", "tls"] : ["http", "tcp"];
-  const rule = (server ? [server] : kinds.map((reads) => ({ reads, port })))
-    .flatMap((each) => rulesOf(route, binding, each, site.install))
-    .find((each) => each.takes(sent));
+  const rule = ruleTaking({ route, binding, server }, site);
   return rule ? { ...ends("routed"), rule } : ends("no-rule");
+}
+
+export function isHiddenNamespace(namespace: string, evidence: Evidence): boolean {
+  return [ALL_NAMESPACES, namespace].every((each) => isDenied(list(GATEWAYS, each), evidence));
 }
 
 /** How far a route gets with each server of each Gateway that it names. */
@@ -148,9 +160,11 @@ export function attachmentsOf(route: AnyRoute, site: Site, evidence: Evidence): 
       if (servers.length === 0) return [{ outcome: "section", route, binding }];
       return servers.map((server) => onServer(route, binding, server, site, evidence));
     }
-    const isHidden = [ALL_NAMESPACES, binding.namespace].every((each) => isDenied(list(GATEWAYS, each), evidence));
     // Istio writes no status for a parent that it does not find.
-    if (!isHidden || (isApiRoute(route) && conditionsOf(route, "Accepted", parent).length === 0))
+    if (
+      !isHiddenNamespace(binding.namespace, evidence) ||
+      (isApiRoute(route) && conditionsOf(route, "Accepted", parent).length === 0)
+    )
       return [{ outcome: "dangling", route, binding }];
     if (isApiRoute(route) && faultIn(route, "Accepted", parent)) return [{ outcome: "refused", route, binding }];
     return [onServer(route, binding, undefined, site, evidence)];

@@ -57,7 +57,8 @@ export function entryGateway(target: CallTarget, reach: Reach, evidence: Evidenc
   const isNamed = meant.some((route) => fit(route) > 1 && bindingsOf(route).length > 0);
   const candidates = [
     ...bound.filter((gateway) => serves(gateway, 1, target.port)),
-    ...bound.filter((gateway) => isNamed || serves(gateway, 1)),
+    // Under "*" alone, a call to a port that is not served is more likely on its way out of the mesh.
+    ...(isNamed ? bound : []),
     ...gateways.filter((gateway) => !isRegistered && serves(gateway, 2)),
   ];
   if (
@@ -79,6 +80,7 @@ export function entryGateway(target: CallTarget, reach: Reach, evidence: Evidenc
       maxPods,
     );
   }
+  // That a Gateway has no pods is known only to a user who can see the gateways beside istiod.
   const anyPod = attempt(() => evidence.need(istiodPods(install.namespace)));
   const [obstacle] = [...found, anyPod].flatMap((each) => (each.ok ? [] : [each.obstacle]));
   return { label: "outside", namespace, pods: [], podCount: 0, isAssumed: false, obstacle };

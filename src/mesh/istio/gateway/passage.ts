@@ -1,8 +1,9 @@
 import { derived, type Evidence } from "../../../evidence/evidence.js";
-import { compareRanks } from "../../../support/collections.js";
+import type { KubeObject } from "../../../evidence/kube-objects.js";
+import { compareRanks, unique } from "../../../support/collections.js";
 import { nearest } from "../../../support/nearest.js";
 import { hostsMeet, namespaceOf } from "../declared.js";
-import { type Attachment, attachmentsOf, OUTCOMES, serverOutcome } from "./attachment.js";
+import { type Attachment, attachmentsOf, DETACHED, OUTCOMES, ruleTaking, serverOutcome } from "./attachment.js";
 import type { Entry } from "./entries.js";
 import { type AnyRoute, bindingsOf, hostsOfRoute, routesFor } from "./routes.js";
 import { isApiGateway, readsHttp, type Server, serversOf } from "./servers.js";
@@ -14,6 +15,7 @@ export interface Passage extends Partial<Attachment> {
   site: Site;
 }
 
+const isHome = (object: KubeObject, { namespaces }: Site): boolean => namespaceOf(object) === namespaces[0];
 const progress = ({ outcome }: Pick<Attachment, "outcome">): number => OUTCOMES.indexOf(outcome);
 const isAttached = ({ outcome }: Attachment): boolean => outcome === "routed" || outcome === "no-rule";
 
@@ -41,59 +43,89 @@ function contradictsFront(server: Server | undefined, { unread }: Entry): boolea
 
 /** With no route for the host, the server that comes closest to taking the call. */
 function withoutRoute(site: Site, others: readonly Attachment[], evidence: Evidence): Passage {
-  const { call, unread } = site.entry;
-  const isHome = ({ gateway }: Server): boolean => namespaceOf(gateway) === call.namespaces[0];
+  const { unread } = site.entry;
   const fit = (server: Server): number => serverFit(server, site.host);
   const tried = site.gateways
     .flatMap((gateway) => serversOf(gateway, evidence))
     .filter((server) =>
-      unread ? fit(server) > 1 : site.servers.includes(server) || (isHome(server) && fit(server) > 0),
+      unread ? fit(server) > 1 : site.servers.includes(server) || (isHome(server.gateway, site) && fit(server) > 0),
     )
     .map((server) => ({ server, outcome: serverOutcome(server, site) ?? ("no-route" as const) }));
-  const closest = best(tried, (each) => [Number(fit(each.server) > 1), Number(isHome(each.server)), progress(each)]);
+  const closest = best(tried, (each) => [
+    Number(fit(each.server) > 1),
+    Number(isHome(each.server.gateway, site)),
+    progress(each),
+  ]);
   const [only, another] = others.filter(({ server }) => server === closest?.server);
   if (closest?.outcome === "no-route" && only && !another) return { ...only, site };
   return { outcome: "port", ...closest, site };
 }
 
-export const passageOf = derived((entry: Entry, evidence: Evidence): Passage => {
-  const { call } = entry;
-  const site = siteOf(entry, evidence);
-  const isHome = (route: AnyRoute): boolean => namespaceOf(route) === call.namespaces[0];
-  const fit = (route: AnyRoute): number => closeness(hostsOfRoute(route, call.install), site.host);
-  const all = routesFor(site, evidence)
-    .filter((route) => fit(route) > 1 || bindingsOf(route).length > 0)
-    .flatMap((route) => attachmentsOf(route, site, evidence));
+const routeFit = (route: AnyRoute, { install, host }: Site): number => closeness(hostsOfRoute(route, install), host);
 
-  // Envoy picks the virtual host with the closest domain, and tries no other.
-  const domainFit = ({ route, server }: Attachment): number =>
-    server && !readsHttp(server) ? 0 : Math.max(fit(route), server ? serverFit(server, site.host) : 0);
-  const inForce = best(all.filter(isAttached), (each) => [domainFit(each), progress(each)]);
+const isStray = (attachment: Attachment, site: Site): boolean =>
+  DETACHED.includes(attachment.outcome) && ruleTaking(attachment, site) !== undefined;
+
+const attachmentsAt = derived((site: Site, evidence): Attachment[] =>
+  routesFor(site, evidence)
+    .filter((route) => routeFit(route, site) > 1 || bindingsOf(route).length > 0)
+    .flatMap((route) => attachmentsOf(route, site, evidence)),
+);
+
+/** Envoy picks the virtual host with the closest domain, and tries no other. */
+function domainFit({ route, server }: Attachment, site: Site): number {
+  if (server && !readsHttp(server)) return 0;
+  return Math.max(routeFit(route, site), server ? serverFit(server, site.host) : 0);
+}
+
+function isMeant(attachment: Attachment, site: Site): boolean {
+  const { outcome, route, server } = attachment;
+  if (outcome === "other-hosts") return isMisnamed(attachment, site);
+  const fit = routeFit(route, site);
+  return !isAttached(attachment) && (fit > 1 || (isHome(route, site) && (fit > 0 || server?.reads === "tcp")));
+}
+
+export const passageOf = derived((entry: Entry, evidence: Evidence): Passage => {
+  const site = siteOf(entry, evidence);
+  const all = attachmentsAt(site, evidence);
+  const inForce = best(all.filter(isAttached), (each) => [
+    domainFit(each, site),
+    progress(each),
+    Number(isHome(each.route, site)),
+  ]);
   if (inForce?.outcome === "routed")
     return { ...inForce, site, outcome: contradictsFront(inForce.server, entry) ? "selector" : "routed" };
   const redirecting = site.servers.find(
     (server) => server.written?.tls?.httpsRedirect && server.reads === "http" && !serverOutcome(server, site),
   );
   if (redirecting) return { outcome: "routed", server: redirecting, site };
-
-  const others = all.filter(({ outcome }) => outcome === "other-hosts");
-  const meant = all.filter((each) =>
-    each.outcome === "other-hosts"
-      ? isMisnamed(each, site)
-      : isAttached(each) ||
-        fit(each.route) > 1 ||
-        (isHome(each.route) && (fit(each.route) > 0 || each.server?.reads === "tcp")),
+  const likeliest = best(
+    all.filter((each) => each === inForce || isMeant(each, site)),
+    (each) => [
+      Number(routeFit(each.route, site) > 1 && each.outcome !== "unbound"),
+      Number(isHome(each.route, site)),
+      Number(inForce !== undefined && isStray(each, site)),
+      progress(each),
+    ],
   );
-  const likeliest = best(meant, (each) => [
-    Number(fit(each.route) > 1 && each.outcome !== "unbound"),
-    Number(isHome(each.route)),
-    progress(each),
-  ]);
-  return likeliest
-    ? { ...likeliest, site }
-    : withoutRoute(
-        site,
-        others.filter(({ route }) => isHome(route)),
-        evidence,
-      );
+  if (likeliest) return { ...likeliest, site };
+  const others = all.filter(({ outcome, route }) => outcome === "other-hosts" && isHome(route, site));
+  return withoutRoute(site, others, evidence);
 });
+
+/** The routes of the call's namespace that name its very host and would take it, and that no Gateway has attached. */
+export function straysAt(entry: Entry, evidence: Evidence): Passage[] {
+  const site = siteOf(entry, evidence);
+  const own = attachmentsAt(site, evidence).filter(
+    ({ route }) => isHome(route, site) && hostsOfRoute(route, site.install).includes(site.host),
+  );
+  return unique(own.map(({ route }) => route)).flatMap((route) => {
+    const ways = own.filter((each) => each.route === route);
+    const isNowhere = ways.every(({ outcome }) => DETACHED.includes(outcome) || outcome === "port");
+    const stray = best(
+      ways.filter((each) => isStray(each, site)),
+      (each) => [progress(each)],
+    );
+    return isNowhere && stray ? [{ ...stray, site }] : [];
+  });
+}

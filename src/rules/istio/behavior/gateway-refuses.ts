@@ -47,7 +47,10 @@ export const gatewayRefuses = defineRule({
         seenAs,
         message: `The gateway does not hold what ${shortName(culprit)} declares for ${theCall(call)}, so ${consequenceAt(hop, ending)}.`,
         evidence: [fromProxies(hop.pods, ending.detail), ...fromStatus(server && listenerFault(server, "Programmed"))],
-        help: "Look for its name in istiod's log, and check the EnvoyFilters for this gateway.",
+        help:
+          isRouting && rule?.backends.length === 0
+            ? "If that rule delegates, check that its delegate exists, is exported to it, and has a rule for this call."
+            : "Look for its name in istiod's log, and check the EnvoyFilters for this gateway.",
       },
     ];
   },

@@ -1,14 +1,14 @@
 import type { Evidence } from "../../../evidence/evidence.js";
 import { namespaceOf } from "../../../mesh/istio/declared.js";
 import { faultIn } from "../../../mesh/istio/gateway/api-routes.js";
-import { admitsKind } from "../../../mesh/istio/gateway/attachment.js";
+import { admitsKind, DETACHED, isHiddenNamespace } from "../../../mesh/istio/gateway/attachment.js";
 import { type AnyRoute, type Binding, isApiRoute, isBoundTo } from "../../../mesh/istio/gateway/routes.js";
 import { isApiGateway, type Server, serversOf } from "../../../mesh/istio/gateway/servers.js";
 import { serverFit } from "../../../mesh/istio/gateway/site.js";
 import { groupOf, namesOf, refOf } from "../../../mesh/kube/refs.js";
 import { suggestion } from "../../../support/nearest.js";
 import { listOf } from "../../../support/text.js";
-import { defineRule } from "../../rule.js";
+import { anyOf, defineRule } from "../../rule.js";
 import { fromKubernetes, present } from "../../wording.js";
 import {
   describeServer,
@@ -19,9 +19,10 @@ import {
   nameAt,
   type PassageAt,
   passagesEnding,
+  strayPassages,
 } from "../gateway-subjects.js";
 
-function dangling({ entry, site }: PassageAt, route: AnyRoute, binding: Binding): GatewayFault {
+function dangling({ entry, site }: PassageAt, route: AnyRoute, binding: Binding, evidence: Evidence): GatewayFault {
   const { namespace, name, field, parent } = binding;
   const sameKind = site.gateways.filter((gateway) => isApiGateway(gateway) === (parent !== undefined));
   const namesakes = sameKind.filter(({ metadata }) => metadata.name === name);
@@ -36,8 +37,7 @@ function dangling({ entry, site }: PassageAt, route: AnyRoute, binding: Binding)
     : ofOtherApi
       ? `The Gateway of that name belongs to ${groupOf(ofOtherApi)}, and a ${route.kind} cannot be bound to it.`
       : `${suggestion(name, siblings)}Correct the name, add the Gateway's namespace, or create the Gateway.`;
-  const isUnread =
-    entry.unread !== undefined && parent !== undefined && !site.namespaces.slice(0, -1).includes(namespace);
+  const isUnread = isHiddenNamespace(namespace, evidence);
   return {
     culprit: refOf(route, field),
     cause: `${nameAt(route, entry)} names Gateway ${namespace}/${name}, which ${isUnread ? "Istio has not attached it to" : "does not exist"}`,
@@ -86,7 +86,7 @@ function faultOf(passage: PassageAt, route: AnyRoute, evidence: Evidence): Gatew
       help: `Add ${reference ?? "a Gateway that serves this host"} to its gateways. Add mesh too, if sidecars use it.`,
     };
   }
-  if (outcome === "dangling") return dangling(passage, route, binding);
+  if (outcome === "dangling") return dangling(passage, route, binding, evidence);
   if (outcome === "shut-out") return server && shutOut(passage, route, server);
   if (outcome === "not-exported") {
     const home = site.namespace ?? site.install.namespace;
@@ -123,10 +123,10 @@ export const gatewayRouteUnbound = defineRule({
   page: {
     title: "The route for the host is not bound to the gateway",
     cause:
-      "A VirtualService names no Gateway, one that does not exist, or one in another namespace without that namespace; or it is not exported to the gateway's pods; or the server's `namespace/host` shuts it out. A Gateway API route names a missing parent or listener, or the listener's `allowedRoutes` do not admit it. The gateway then has no route for the host, and answers 404.",
+      "A VirtualService names no Gateway, one that does not exist, or one in another namespace without that namespace; or it is not exported to the gateway's pods; or the server's `namespace/host` shuts it out. A Gateway API route names a missing parent or listener, or the listener's `allowedRoutes` do not admit it. The gateway then has no route for the host, and answers 404, or gives the call to a wider route.",
     fix: "Name the Gateway with its namespace, and let it take routes from the route's.",
   },
-  subjects: passagesEnding("unbound", "dangling", "section", "refused", "shut-out", "not-exported"),
+  subjects: anyOf(passagesEnding("unbound", ...DETACHED), strayPassages),
   check(passage, evidence) {
     const { route, binding, entry } = passage;
     const fault = route && faultOf(passage, route, evidence);

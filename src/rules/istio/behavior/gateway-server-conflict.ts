@@ -38,7 +38,7 @@ export const gatewayServerConflict = defineRule({
     if (!server || !winner) return [];
     const own = refOf(
       server.gateway,
-      `${server.field}.${CLASHES[conflict?.over ?? "host"].field.replace("hosts", server.listener ? "hostname" : "hosts")}`,
+      server.listener ? server.field : `${server.field}.${CLASHES[conflict?.over ?? "host"].field}`,
     );
     const rebinding = present(route && binding && refOf(route, binding.field));
     const [culprit = own, ...alternatives] = conflict ? [own, ...rebinding] : [...rebinding, own];

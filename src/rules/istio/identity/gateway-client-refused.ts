@@ -24,7 +24,10 @@ export const gatewayClientRefused = defineRule({
       "An ISTIO_MUTUAL server takes only a sidecar's certificate, which a caller sends when its DestinationRule says so. A MUTUAL server takes one from its own CA. meshdx cannot know which certificate an application sends, so there this is unknown unless `--status` says that the connection failed.",
     fix: "Give the caller a certificate that the server accepts, or change the server's TLS mode.",
   },
-  subjects: only(hopsEnding("handshake"), ({ role, trace }) => role === "gateway" && trace.arrival.tls.length > 0),
+  subjects: only(
+    hopsEnding("handshake"),
+    ({ role, trace, call }) => role === "gateway" && call.origin === "named" && trace.arrival.tls.length > 0,
+  ),
   check(hop, evidence) {
     const entry = entryAt(hop, evidence);
     const server = siteOf(entry, evidence).handshaker;
