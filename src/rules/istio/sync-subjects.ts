@@ -20,6 +20,8 @@ export const WITNESSES = [
   "istio/cluster-empty",
   "istio/endpoints-unreachable",
   "istio/endpoints-ejected",
+  "istio/policy-stale",
+  "istio/handshake-failed",
 ];
 
 /** What follows when a proxy gets no updates. */

@@ -11,7 +11,7 @@ export const controlPlaneDown = defineRule({
   axis: "behavior",
   stage: "control-plane",
   views: ["served", "held"],
-  explains: [...WITHOUT_UPDATES, "istio/proxy-disconnected"],
+  explains: [...WITHOUT_UPDATES, "istio/proxy-disconnected", "istio/certificate-expiry", "istio/certificate-missing"],
   page: {
     title: "No replica of istiod is ready",
     cause:

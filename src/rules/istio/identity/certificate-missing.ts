@@ -31,7 +31,7 @@ export const certificateMissing = defineRule({
   stage: "caller",
   stream: "sds",
   views: ["held"],
-  explains: [...HANDSHAKE_SYMPTOMS, "istio/service-empty"],
+  explains: [...HANDSHAKE_SYMPTOMS, "istio/service-empty", "istio/config-warming", "istio/proxy-unconfigured", "istio/proxy-stale"],
   page: {
     title: "A proxy's own certificate has not arrived",
     cause:
