@@ -58,8 +58,11 @@ export interface Scan {
 }
 
 export interface Watchers extends Visitors {
-  /** Called for messages of every type. */
+  /** Called for each message of the types that `wants` picks. */
   every?: Visit;
+  wants?(type: MessageType): boolean;
+  /** Called for each message in which a fault is marked. */
+  marked?: Visit;
   /** Called once, unless only some resources are examined. */
   whole?(): void;
   /** Called before a resource, or the bootstrap, is walked. */

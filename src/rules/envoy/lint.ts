@@ -66,6 +66,11 @@ function enter(ancestors: Ancestor[], message: JsonObject, type: MessageType, pa
   ancestors.push({ message, type, depth, step: path[depth - 1] });
 }
 
+function isMarked(message: JsonObject): boolean {
+  for (const key in message) if (key[0] === "@" && key !== "@type") return true;
+  return false;
+}
+
 /** Runs every rule in one walk. With `only`, just those resources are examined, against the whole config. */
 export function survey(config: Config, only?: readonly Resource[]): Survey {
   const result: Survey = { flaws: [], skipped: new Map(), failures: new Set() };
@@ -76,7 +81,7 @@ export function survey(config: Config, only?: readonly Resource[]): Survey {
     const visits = watchers.flatMap((watcher): Visit[] => {
       const own = (watcher as Record<string, (message: JsonObject, path: FieldPath) => void>)[type.name];
       return [
-        ...(watcher.every ? [watcher.every] : []),
+        ...(watcher.every && watcher.wants?.(type) ? [watcher.every] : []),
         ...(own ? [(message: JsonObject, _: MessageType, path: FieldPath) => own(message, path)] : []),
       ];
     });
@@ -88,6 +93,7 @@ export function survey(config: Config, only?: readonly Resource[]): Survey {
     enter(position.ancestors, message, type, path);
     if (position.ancestors.length > opaqueDepth) return;
     opaqueDepth = type.name === "google.protobuf.Any" && isOpaque(message, path) ? position.ancestors.length : Infinity;
+    if (isMarked(message)) for (const { marked } of watchers) marked?.(message, type, path);
     for (const each of visitsByType.get(type) ?? visitsOf(type)) each(message, type, path);
   };
   const examine = (resource: Resource | undefined, body: object): void => {

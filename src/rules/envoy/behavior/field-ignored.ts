@@ -14,7 +14,7 @@ export const fieldIgnored = defineConfigRule({
     fix: "Write the field as the finding shows, or remove it.",
   },
   watch: (scan) => ({
-    every: unknownFields(scan, (path, problem, help) => {
+    marked: unknownFields(scan, (path, problem, help) => {
       if (isInBootstrap(scan)) return;
       if (path.at(-1) === MERGE_KEY)
         scan.skip("merge key", "it was applied, which Envoy would not do if it read this file itself", MERGE_KEY);

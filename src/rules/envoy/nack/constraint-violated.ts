@@ -24,6 +24,7 @@ export const constraintViolated = defineConfigRule({
     fix: "Give the field a value that the constraint allows.",
   },
   watch: (scan) => ({
+    wants: ({ fields, requiredOneofs }) => requiredOneofs.length > 0 || fields.some(({ rules }) => rules),
     every(message, type, at) {
       for (const { path, must, lacks } of violationsOf(message, type)) {
         if (isSkipped(scan)) return;

@@ -13,7 +13,7 @@ export const contentUnusable = defineConfigRule({
     fix: "Replace the content. In YAML, write text of several lines as a block that starts with |.",
   },
   watch: (scan) => ({
-    every(message, _, path) {
+    marked(message, _, path) {
       const faults = marksOf(message)["@refused"];
       if (!faults || isUnusedSecret(scan)) return;
       for (const [field, fault] of Object.entries(faults))

@@ -43,16 +43,15 @@ export const extensionInvalid = defineConfigRule({
     fix: "Write typed_config with the type that the finding names.",
   },
   watch(scan) {
-    const isOwner = new Map<object, boolean>();
     return {
       "google.protobuf.Any": (any, path) => checkType(scan, any as Any, path),
       "envoy.config.route.v3.FilterConfig": ({ config, disabled, is_optional }, path) => {
         if (!config && !disabled && !is_optional)
           scan.reject(path, "a route's FilterConfig is empty", "Give it a config, or set disabled: true.");
       },
+      wants: ({ name }) => OWNER.test(name),
       every(message, type, path) {
-        if (!isOwner.has(type)) isOwner.set(type, OWNER.test(type.name));
-        if (!isOwner.get(type) || contentOf(message.typed_config as Any).type !== "") return;
+        if (contentOf(message.typed_config as Any).type !== "") return;
         // An older Envoy finds an extension by its name.
         if (
           scan.isDumped ||

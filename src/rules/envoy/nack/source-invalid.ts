@@ -51,6 +51,7 @@ export const sourceInvalid = defineConfigRule({
   watch(scan) {
     const suggest = nameSuggester(scan);
     return {
+      wants: ({ byName }) => byName.has("transport_api_version"),
       every({ transport_api_version }, _, path) {
         if (transport_api_version === "V2")
           scan.reject([...path, "transport_api_version"], "the v2 transport is retired", "Write V3.");

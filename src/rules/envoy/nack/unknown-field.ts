@@ -12,7 +12,7 @@ export const unknownField = defineConfigRule({
     fix: "Write the field as the finding shows, or remove it.",
   },
   watch: (scan) => ({
-    every: unknownFields(scan, (path, problem, help) => {
+    marked: unknownFields(scan, (path, problem, help) => {
       if (isInBootstrap(scan)) scan.reject(path, problem, help);
     }),
   }),

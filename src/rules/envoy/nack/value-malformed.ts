@@ -25,7 +25,7 @@ export const valueMalformed = defineConfigRule({
       return names;
     };
     return {
-      every(message, type, path) {
+      marked(message, type, path) {
         const { "@invalid": invalid, "@undecodable": undecodable } = marksOf(message);
         const isAny = type.name === "google.protobuf.Any";
         if (undecodable && (isAny || path.length === 0))
@@ -44,7 +44,10 @@ export const valueMalformed = defineConfigRule({
               });
           }
         }
-        for (const name of durationsByType.get(type) ?? durationsOf(type)) {
+      },
+      wants: (type) => durationsOf(type).length > 0,
+      every(message, type, path) {
+        for (const name of durationsByType.get(type) ?? []) {
           const seconds = message[name] === undefined ? 0 : Number.parseFloat(String(message[name]));
           if (seconds >= 0 && seconds <= MOST_SECONDS) continue;
           const problem = `${shortType(type.name)}.${name} is ${seconds < 0 ? "negative" : "too long"}`;
