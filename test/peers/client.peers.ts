@@ -221,6 +221,6 @@ test("a node that the server does not know gets a message that says so", async (
     "--timeout",
     "5s",
   );
-  expect(stderr).toMatch(/sent nothing in 2.5s.*\n.*node that it does not know/);
+  expect(stderr).toMatch(/sent nothing in .*\n.*node that it does not know/);
   expect(exitCode).toBe(3);
 });

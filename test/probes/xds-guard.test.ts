@@ -39,7 +39,7 @@ function fetchFrom(address, more = {}) {
   return fetchServed(
     request,
     { patienceMs: 20_000, signal: new AbortController().signal, redactor: new Redactor() },
-    Infinity,
+    Date.now() + 100_000,
   );
 }
 

@@ -33,6 +33,8 @@ export async function fetchServed(
   endsAt: number,
 ): Promise<Observation<Served>> {
   const holdings = new Holdings(request);
+  // A first response can be large, and slow to make and to carry.
+  const firstResponseMs = Math.max(2 * access.patienceMs, Math.round((endsAt - Date.now()) / 2));
   const done = new AbortController();
   const finish = (): void => done.abort();
   let timer: NodeJS.Timeout | undefined;
@@ -49,8 +51,7 @@ export async function fetchServed(
     if (open.length === 0) finish();
     else if (state !== awaited) {
       clearTimeout(timer);
-      // A first response can be large, and slow to make and to carry.
-      const dueMs = access.patienceMs * (isUnanswered ? 2 : 1);
+      const dueMs = isUnanswered ? firstResponseMs : access.patienceMs;
       waitedMs = Math.min(dueMs, Math.max(0, endsAt - HANDOVER_MS - Date.now()));
       isCutShort = waitedMs < dueMs;
       // Timers run before I/O, so after a busy spell a response that came in time could still be unread.

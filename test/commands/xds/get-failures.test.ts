@@ -14,7 +14,9 @@ import { edsCluster, endpoints, shop } from "../../support/xds-shop.js";
 // Servers that hang, close, flood or send nonsense. None may give "healthy", a crash, or an endless wait.
 
 const get = ({ address }, ...args) =>
-  run(["xds", "get", "--xds", address, "--node-id", "edge", "--timeout", "5s", ...args]);
+  run(["xds", "get", "--xds", address, "--node-id", "edge", "--timeout", "1m", ...args]);
+/** For a test that waits for silence to be called. */
+const BRIEFLY = ["--timeout", "8s"];
 
 async function listening(server) {
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -45,12 +47,12 @@ test.each([
   [["--tls"], /did not finish a TLS handshake/],
   [["--protocol", "rest"], /sent nothing in/],
 ])("a port that stays mute, with %j", async (flags, cause) => {
-  expectFailure(await get(await listening(createServer(ignoring)), ...flags), 3, cause, /Check/);
+  expectFailure(await get(await listening(createServer(ignoring)), ...BRIEFLY, ...flags), 3, cause, /Check/);
 });
 
 test("a stream that stays mute", async () => {
   expectFailure(
-    await get(await startXdsServer(() => {})),
+    await get(await startXdsServer(() => {}), ...BRIEFLY),
     3,
     /was asked, and sent nothing/,
     /node that it does not know/,
@@ -61,6 +63,7 @@ test("one type that is never answered is unknown, and the others are shown", asy
   const answer = answering(shop());
   const outcome = await get(
     await startXdsServer((request, stream) => request.type === "eds" || answer(request, stream)),
+    ...BRIEFLY,
     "-o",
     "json",
   );
@@ -93,7 +96,7 @@ test("a stream that always closes half-way gives no result", async () => {
     if (type === "eds") stream.call.end();
     else if (!response_nonce) stream.push(type, [edsCluster("web")]);
   });
-  expectFailure(await get(server, "eds", "--timeout", "20s"), 3, /ended the stream\.$/, /server is up/);
+  expectFailure(await get(server, "eds"), 3, /ended the stream\.$/, /server is up/);
   expect(server.streams).toHaveLength(4);
 });
 
@@ -123,7 +126,7 @@ test("a flood that never brings what was asked for does not draw the wait out", 
     const bytes = stream.bytesOf("eds", { resources: [endpoints("other", 1)] });
     if (request.node) flood(stream, () => bytes);
   });
-  expect(reportOf(await get(server, "eds", "web", "--timeout", "10s", "-o", "json"))).toMatchObject({
+  expect(reportOf(await get(server, "eds", "web", ...BRIEFLY, "-o", "json"))).toMatchObject({
     resources: [],
     missing: [{ name: "web" }],
   });
@@ -131,7 +134,7 @@ test("a flood that never brings what was asked for does not draw the wait out", 
 
 test("a response past the limit is refused", async () => {
   const server = await startXdsServer((request, { call }) => request.node && call.write(Buffer.alloc(65 * 2 ** 20)));
-  expectFailure(await get(server, "--timeout", "60s"), 3, /over the limit of 64 MiB/, /by name/);
+  expectFailure(await get(server), 3, /over the limit of 64 MiB/, /by name/);
 });
 
 test("bytes that are no response", async () => {

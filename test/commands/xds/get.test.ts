@@ -9,7 +9,8 @@ import { expectFailure, reportOf, run, scratchFile, scratchFolder } from "../../
 import { answering, startXdsServer } from "../../support/xds-server.js";
 import { edited, edsCluster, endpoints, idOf, PLANTED, routes, shop } from "../../support/xds-shop.js";
 
-const get = ({ address }, ...args) => run(["xds", "get", "--xds", address, "--node-id", "edge", ...args]);
+const get = ({ address }, ...args) =>
+  run(["xds", "get", "--xds", address, "--node-id", "edge", "--timeout", "1m", ...args]);
 const serving = (resources) => startXdsServer(answering(resources));
 const blamed = (outcome) =>
   reportOf(outcome).findings.map(({ axis, culprit }) => `${axis} ${culprit.kind} ${culprit.name}`);
@@ -49,7 +50,7 @@ test("the tree leads from the listener to endpoints and secrets", async () => {
 
 test("a table tells an empty resource from one that never came", async () => {
   const server = await serving(edited(shop(), edsCluster("idle"), endpoints("idle"), "eds api"));
-  const { stdout, exitCode } = await get(server, "endpoints", "--timeout", "6s");
+  const { stdout, exitCode } = await get(server, "endpoints", "--timeout", "10s");
   expect(stdout.split("\n\n")[1].split("\n")).toEqual([
     "CLUSTER  ENDPOINT        HEALTH   WEIGHT  PRIORITY  LOCALITY  LOCALITY WEIGHT",
     "idle     (empty)",
