@@ -12,6 +12,7 @@ import {
   type Run,
   repeated,
 } from "./options.js";
+import { addPlainEnvoyOptions } from "./plain-envoy.js";
 
 const TARGETS = `
 Targets:
@@ -37,6 +38,7 @@ function addDiagnose(program: Command, run: Run): void {
   addClusterOptions(command).addOption(
     new Option("--mesh <mesh>", "the mesh, in place of detection").choices(["linkerd", "istio"]),
   );
+  const isForOneEnvoy = addPlainEnvoyOptions(command);
   addReportOptions(command)
     .addHelpText("after", TARGETS)
     .addHelpText(
@@ -47,11 +49,16 @@ function addDiagnose(program: Command, run: Run): void {
         "meshdx diagnose grpc://books:9090/shop.Books/List --from deploy/web --save incident.json",
         "meshdx diagnose svc/web -n shop -o junit --fail-on warning",
         "meshdx diagnose deploy/web -n shop",
+        "meshdx diagnose http://localhost:10000/books --admin localhost:9901",
       ),
     )
     .addHelpText("after", `\n${EXIT_CODES}`)
     .action((target: string, flags: DiagnoseFlags) =>
-      run(async (host) => (await import("../commands/diagnose.js")).diagnose(target, flags, host)),
+      run(async (host) =>
+        isForOneEnvoy(flags)
+          ? (await import("../commands/xds/diagnose.js")).diagnoseEnvoy(target, flags, host)
+          : (await import("../commands/diagnose.js")).diagnose(target, flags, host),
+      ),
     );
 }
 

@@ -1,6 +1,8 @@
 import { examine } from "../diagnosis/diagnose.js";
+import { examineEnvoy } from "../diagnosis/envoy/examine.js";
 import type { Examination } from "../diagnosis/examination.js";
 import type { Report } from "../diagnosis/report.js";
+import { ENVOY_COMMAND, isEnvoyQuestion } from "../evidence/envoy/question.js";
 import { Evidence } from "../evidence/evidence.js";
 import { isQuestion } from "../evidence/question-shape.js";
 import { damagedRecording, MOST_RECORDING_BYTES, parseRecording, type Recording } from "../evidence/recording.js";
@@ -18,6 +20,10 @@ export function sourceOf({ capturedAt, context }: Recording<unknown>): Report["s
 }
 
 export function examineRecording(recording: Recording<unknown>, name: string): Examination {
+  if (recording.command === ENVOY_COMMAND) {
+    if (!isEnvoyQuestion(recording.question)) throw damagedRecording(name, "its question is damaged");
+    return examineEnvoy(recording.question, new Evidence(recording));
+  }
   if (recording.command !== "diagnose")
     throw damagedRecording(name, `this meshdx has no command "${recording.command}"`);
   if (!isQuestion(recording.question)) throw damagedRecording(name, "its question is damaged");

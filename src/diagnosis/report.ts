@@ -55,12 +55,24 @@ export interface PathRoute {
   state: PathState;
 }
 
+/** How a share of such calls ends at one Envoy. */
+export interface Prediction {
+  /** Envoy passes it to `cluster`, answers it with `status`, or closes the connection. */
+  outcome: "forwarded" | "answered" | "reset" | "unknown";
+  share: number;
+  status?: number;
+  /** The response flag in its access log. */
+  flag?: string;
+  cluster?: string;
+}
+
 export interface CallPath {
   caller: string;
   target: string;
   routes: PathRoute[];
   /** The config in force, the timeout, and whether and why the call is retried. */
   facts: string[];
+  predictions?: Prediction[];
 }
 
 export interface Report {

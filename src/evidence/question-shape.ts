@@ -30,34 +30,36 @@ const pairs = listOfEach((pair) => Array.isArray(pair) && pair.length === 2 && p
 const workloadFields = { kind: oneOf(...WORKLOAD_KINDS), namespace: text, name: text };
 export const workloadShape = shape(workloadFields);
 
+export const callShape = shape({
+  type: oneOf("call"),
+  protocol: oneOf("http", "grpc", "tcp"),
+  scheme: text,
+  host: text,
+  port: count,
+  method: text,
+  path: text,
+  query: pairs,
+  headers: pairs,
+  spelling: absentOr(text),
+  cookies: absentOr(pairs),
+});
+
+export const statusShape = either(
+  shape({ type: oneOf("http"), code: count }),
+  shape({ type: oneOf("grpc"), code: oneOf(...GRPC_CODES) }),
+  shape({ type: oneOf("reset", "timeout") }),
+  shape({ type: oneOf("envoy-flag"), flag: text }),
+);
+
 const questionShape = shape({
   target: either(
-    shape({
-      type: oneOf("call"),
-      protocol: oneOf("http", "grpc", "tcp"),
-      scheme: text,
-      host: text,
-      port: count,
-      method: text,
-      path: text,
-      query: pairs,
-      headers: pairs,
-      spelling: absentOr(text),
-      cookies: absentOr(pairs),
-    }),
+    callShape,
     shape({ type: oneOf("service"), namespace: text, name: text, port: absentOr(either(count, text)) }),
     shape({ type: oneOf("workload"), ...workloadFields }),
   ),
   from: absentOr(workloadShape),
   namespace: text,
-  status: absentOr(
-    either(
-      shape({ type: oneOf("http"), code: count }),
-      shape({ type: oneOf("grpc"), code: oneOf(...GRPC_CODES) }),
-      shape({ type: oneOf("reset", "timeout") }),
-      shape({ type: oneOf("envoy-flag"), flag: text }),
-    ),
-  ),
+  status: absentOr(statusShape),
   maxPods: count,
   mesh: absentOr(oneOf("linkerd", "istio")),
   meshNamespace: absentOr(text),

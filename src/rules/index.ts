@@ -1,7 +1,9 @@
+import type { EnvoyQuestion } from "../evidence/envoy/question.js";
 import { compareText } from "../support/collections.js";
 import { UsageError } from "../support/errors.js";
 import { suggestion } from "../support/nearest.js";
 import { resourceNotServed } from "./envoy/behavior/resource-not-served.js";
+import * as envoyCall from "./envoy/call-index.js";
 import * as envoyConfig from "./envoy/config-index.js";
 import * as istio from "./istio/index.js";
 import * as linkerd from "./linkerd/index.js";
@@ -11,12 +13,13 @@ const inOrder = <R extends RuleInfo>(...rules: R[]): readonly R[] => rules.sort(
 
 export const LINKERD_RULES: readonly Rule[] = inOrder(...Object.values(linkerd));
 export const ISTIO_RULES: readonly Rule[] = inOrder(...Object.values(istio));
+export const ENVOY_CALL_RULES: readonly Rule<EnvoyQuestion>[] = inOrder(...Object.values(envoyCall));
 
 /** The whole catalogue. Linkerd's come first, so that a short id that several meshes share means Linkerd's. */
 export const RULES: readonly RuleInfo[] = [
   ...LINKERD_RULES,
   ...ISTIO_RULES,
-  ...inOrder<RuleInfo>(resourceNotServed, ...Object.values(envoyConfig)),
+  ...inOrder<RuleInfo>(resourceNotServed, ...ENVOY_CALL_RULES, ...Object.values(envoyConfig)),
 ];
 
 /** The prefix may be left out, and then each mesh's rule of that name is meant. */

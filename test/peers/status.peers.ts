@@ -86,7 +86,10 @@ test.each([
   ["another program's", () => listening(createServer((_, response) => response.end("<html>"))), /not understood/],
 ])("an admin port that is %s cannot be told", async (_, start, message) => {
   const admin = ["--admin", `127.0.0.1:${await start()}`, "--timeout", "4s"];
-  for (const command of [["xds", "status"]]) {
+  for (const command of [
+    ["xds", "status"],
+    ["diagnose", "http://shop.test"],
+  ]) {
     const { exitCode, stdout, stderr } = await meshdx(...command, ...admin);
     expect({ exitCode, stdout, stderr }).toEqual({ exitCode: 3, stdout: "", stderr: expect.stringMatching(message) });
   }

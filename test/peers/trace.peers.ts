@@ -86,11 +86,8 @@ test("real calls through a real Envoy end where the trace says", {
   const results = [];
   for (let seed = FIRST_SEED; seed <= LAST_SEED; seed++) {
     const world = await observe(seed, server, backends, pki);
-    if (process.env.MESHDX_RECORD)
-      writeFileSync(
-        `${process.env.MESHDX_RECORD_TO ?? "test/recordings/envoy"}/calls-${seed}.json.gz`,
-        gzipSync(JSON.stringify(world)),
-      );
+    if (process.env.MESHDX_RECORD && seed === FIRST_SEED)
+      writeFileSync("test/recordings/envoy/calls.json.gz", gzipSync(JSON.stringify(world)));
     results.push(...world.cases.map((each) => ({ seed, ...judge(each, world) })));
   }
   const { counts, unknown } = tally(results);

@@ -1,0 +1,24 @@
+import { defineRule, only } from "../../rule.js";
+import { checkCertain, endingDraft, traces } from "../call-subjects.js";
+
+export const callAnswered = defineRule({
+  id: "envoy/call-answered",
+  axis: "behavior",
+  stage: "route",
+  stream: "rds",
+  views: ["held"],
+  page: {
+    title: "The route answers with an error by itself",
+    cause: "The first route that matches has a direct_response of 400 or more, so no backend sees the call.",
+    fix: "Remove that route, narrow its match, or put the intended route before it.",
+  },
+  subjects: only(traces, ({ trace }) => trace.ending?.why === "direct-response"),
+  check(subject) {
+    const { ending } = subject.trace;
+    if (!ending || (ending.status ?? 0) < 400) return [];
+    checkCertain(subject, ending);
+    return [
+      endingDraft(subject, ending, "If that is not meant, narrow its match or put the intended route before it."),
+    ];
+  },
+});
