@@ -13,9 +13,10 @@ import {
   startServedEdge,
   toCluster,
 } from "./support/edge.js";
-import { adsBootstrap, startEnvoy } from "./support/envoy.js";
+import { adsBootstrap, NODE_ID, startEnvoy } from "./support/envoy.js";
 import { meshdx } from "./support/meshdx.js";
 import { ADS, httpListener, loadAssignment, loopback } from "./support/resources.js";
+import { startSnapshotServer } from "./support/server.js";
 import { extension, typed } from "./trace/matchers.js";
 
 const RECORDINGS = "test/recordings/envoy";
@@ -272,13 +273,11 @@ describe("with config from a server", () => {
   });
 
   test("a warming cluster explains the 503, and another server's routes are drift", async () => {
-    const [edge, other] = await Promise.all([startScriptedEdge(), startServedEdge()]);
-    await other.serve({
-      lds: edge.good.lds,
-      eds: edge.good.eds,
-      rds: [routeTable([toCluster("/", "web", { timeout: "1s" })])],
-    });
-    expect(await diagnose("stale", edge, edge.url, "--xds", other.server.address)).toMatchObject({
+    const [edge, other] = await Promise.all([startScriptedEdge(), startSnapshotServer()]);
+    onTestFinished(() => other.stop());
+    const rds = [routeTable([toCluster("/", "web", { timeout: "1s" })])];
+    await other.setSnapshot(NODE_ID, "1", Object.values({ ...edge.good, rds }).flat());
+    expect(await diagnose("stale", edge, edge.url, "--xds", other.address)).toMatchObject({
       rules: ["held-stale"],
     });
     await edge.push("rds", [routeTable([toCluster("/new", "new"), toCluster("/", "web")])]);
