@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
+import { fileURLToPath } from "node:url";
 import { build, transform } from "esbuild";
 
 /** Modules that are imported at once and that most runs never use, with the names that are used of each. */
@@ -27,6 +28,9 @@ const leanImports = {
       // The generated API client, which meshdx never calls, would double the start-up time.
       if (importer.includes("client-node") && (path === "./gen/index.js" || path === "node-fetch"))
         return { path, namespace: "unused" };
+      // The protobuf library is set up on first use, and esbuild leaves that out for an import through this index.
+      if (path === "@bufbuild/protobuf/wire" && !importer.includes("node_modules"))
+        return { path: fileURLToPath(new URL("binary-encoding.js", import.meta.resolve(path))) };
       // Each protobuf file parses its descriptor when it loads.
       if (path.includes("/schema/generated/"))
         return { path: `./schema/generated/${basename(path, ".js")}.ts`, namespace: "protobuf" };
