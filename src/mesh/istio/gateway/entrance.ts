@@ -12,19 +12,13 @@ import { callerOf } from "../callers.js";
 import { hostCovers, hostsMeet, namespaceOf, serviceHost, visible } from "../declared.js";
 import { configures, gatewayPods } from "../gateways.js";
 import { isForSidecars } from "../virtual-services.js";
-import { type AnyRoute, bindingsOf, hostsOfRoute, isApiRoute, isBoundTo, routesFor, rulesOf } from "./routes.js";
-import { type AnyGateway, gatewaysFor, isApiGateway, serversOf, usesTls } from "./servers.js";
-import { closeness, serverFit } from "./site.js";
+import { type AnyRoute, bindingsOf, hostsOfRoute, isApiRoute, isBoundTo, rulesOf } from "./routes.js";
+import { type AnyGateway, isApiGateway, serversOf, usesTls } from "./servers.js";
+import { closeness, declaredFor, serverFit } from "./site.js";
 
 // Calls that start at a gateway.
 
 export type Reach = Pick<Call, "namespaces" | "install" | "maxPods">;
-
-const declaredFor = (reach: Reach, evidence: Evidence): [AnyGateway[], AnyRoute[]] =>
-  together(
-    () => gatewaysFor(reach, evidence),
-    () => routesFor(reach, evidence),
-  );
 
 /**
  * The gateway that a host from outside the cluster enters by: the one that a route for that host is bound to, or else

@@ -5,7 +5,7 @@ import { nearest } from "../../../support/nearest.js";
 import { hostsMeet, namespaceOf } from "../declared.js";
 import { type Attachment, attachmentsOf, DETACHED, OUTCOMES, ruleTaking, serverOutcome } from "./attachment.js";
 import type { Entry } from "./entries.js";
-import { type AnyRoute, bindingsOf, hostsOfRoute, routesFor } from "./routes.js";
+import { type AnyRoute, bindingsOf, hostsOfRoute } from "./routes.js";
 import { isApiGateway, readsHttp, type Server, serversOf } from "./servers.js";
 import { closeness, type Site, serverFit, siteOf } from "./site.js";
 
@@ -67,7 +67,7 @@ const isStray = (attachment: Attachment, site: Site): boolean =>
   DETACHED.includes(attachment.outcome) && ruleTaking(attachment, site) !== undefined;
 
 const attachmentsAt = derived((site: Site, evidence): Attachment[] =>
-  routesFor(site, evidence)
+  site.routes
     .filter((route) => routeFit(route, site) > 1 || bindingsOf(route).length > 0)
     .flatMap((route) => attachmentsOf(route, site, evidence)),
 );

@@ -1,3 +1,4 @@
+import { together } from "../../../evidence/attempt.js";
 import { derived, type Evidence } from "../../../evidence/evidence.js";
 import { unique } from "../../../support/collections.js";
 import { splitHostPort } from "../../../support/ip.js";
@@ -7,6 +8,7 @@ import { hostCovers, namespaceOf } from "../declared.js";
 import { configures, listeningPort } from "../gateways.js";
 import { isGateway } from "../proxy.js";
 import type { Entry } from "./entries.js";
+import { type AnyRoute, routesFor } from "./routes.js";
 import {
   type AnyGateway,
   type Conflict,
@@ -27,6 +29,7 @@ export interface Site extends Pick<Call, "namespaces" | "install"> {
   host: string;
   /** All that can be read, whichever pods they are for. */
   gateways: AnyGateway[];
+  routes: AnyRoute[];
   /** Of the Gateways that configure this gateway. */
   servers: Server[];
   /** Those that listen where the call arrives. */
@@ -35,6 +38,15 @@ export interface Site extends Pick<Call, "namespaces" | "install"> {
   /** The server that ends or reads the call's TLS. */
   handshaker?: Server;
 }
+
+export const declaredFor = (
+  reach: Pick<Call, "namespaces" | "install">,
+  evidence: Evidence,
+): [AnyGateway[], AnyRoute[]] =>
+  together(
+    () => gatewaysFor(reach, evidence),
+    () => routesFor(reach, evidence),
+  );
 
 /** How closely the best of `patterns` fits: 0 not at all, 1 as "*", and higher the more of the host it spells out. */
 export function closeness(patterns: readonly string[], host: string): number {
@@ -64,7 +76,7 @@ export const siteOf = derived((entry: Entry, evidence): Site => {
     install: call.install,
     namespaces: unique([...call.namespaces, namespace ?? call.install.namespace]),
   };
-  const gateways = gatewaysFor(reach, evidence);
+  const [gateways, routes] = declaredFor(reach, evidence);
   const servers = gateways
     .filter((gateway) => (hop ? configures(gateway, hop.pod, evidence) : mayConfigure(gateway, entry, evidence)))
     .flatMap((gateway) => serversOf(gateway, evidence));
@@ -81,5 +93,5 @@ export const siteOf = derived((entry: Entry, evidence): Site => {
   const isOpaque = sent.tls.length > 0 && handshaker !== undefined && handshaker.reads !== "https";
   const host =
     sent.request && !isOpaque ? splitHostPort(sent.request.authority).host.toLowerCase() : sni || call.target.host;
-  return { ...reach, entry, namespace, host, gateways, servers, onPort, dropped, handshaker };
+  return { ...reach, entry, namespace, host, gateways, routes, servers, onPort, dropped, handshaker };
 });

@@ -45,7 +45,9 @@ function held({ entry }: PassageAt, server: Server, hop: Hop, evidence: Evidence
   const lacking = awaited(server, hop.pod, evidence);
   const credentials = secretsOf(server);
   const credential = credentials.find(({ resource }) => lacking?.startsWith(resource)) ?? (status && credentials[0]);
-  if (!credential || (!status && !awaited(server, hop.pod, evidence.later()))) return undefined;
+  // A listener that has opened without its secret has already waited for it in vain.
+  const isSettled = status !== undefined || hop.trace.ending?.why === "secret-missing";
+  if (!credential || !(isSettled || awaited(server, hop.pod, evidence.later()))) return undefined;
   const { name, namespace = namespaceOf(hop.pod), field } = credential;
   const parts = { culprit: refOf(gateway, field), alternatives: [{ kind: "Secret", namespace, name }] };
   if (status)
@@ -68,7 +70,7 @@ function held({ entry }: PassageAt, server: Server, hop: Hop, evidence: Evidence
     cause: isCa
       ? `The gateway has not been given the CA that ${nameAt(gateway, entry)} checks clients against`
       : `The gateway has not been given Secret ${namespace}/${name}, which ${nameAt(gateway, entry)} names`,
-    evidence: [fromProxies(hop.pods, `has asked for secret ${lacking}, and at two looks does not hold it`)],
+    evidence: [fromProxies(hop.pods, `has asked for secret ${lacking}, and has not been given it`)],
     help: isCa
       ? `Add ca.crt to Secret ${namespace}/${name}, or create ${name}${CA_SUFFIX} beside it.`
       : `Check that ${namespace} has a valid TLS Secret ${name}, and that the gateway's ServiceAccount may read Secrets there.${misplaced}`,
