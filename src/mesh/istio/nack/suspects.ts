@@ -2,14 +2,14 @@ import { type FieldPath, formatPath } from "../../../evidence/envoy/messages.js"
 import type { Resource } from "../../../evidence/envoy/resources.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { KubeObject } from "../../../evidence/kube-objects.js";
-import { compareRanks, uniqueBy } from "../../../support/collections.js";
+import { compareRanks } from "../../../support/collections.js";
 import { fullName, type ObjectRef, refOf } from "../../kube/refs.js";
-import { namespaceOf } from "../declared.js";
 import { type Writer, writerOf } from "../patches/footprint.js";
 import { type Patch, patchRef, valueRef } from "../patches/patch.js";
 import { valueAt } from "../patches/paths.js";
 import { changedAt, type Declared, declaredFor } from "./declared.js";
 import { type Mention, mentionIn } from "./mentions.js";
+import { byName } from "./named.js";
 import { changedOrigins, markAbove, type Scene } from "./scene.js";
 import type { Complaint } from "./text.js";
 
@@ -55,7 +55,12 @@ function declaredCandidate(object: Declared, reason: string): Candidate {
 
 function patchCandidate(patch: Patch, reason: string): Candidate {
   const mention = mentionIn(reason, patch.value);
-  return { object: patch.filter, mention, isPatch: true, ref: mention ? valueRef(patch, mention.path) : patchRef(patch) };
+  return {
+    object: patch.filter,
+    mention,
+    isPatch: true,
+    ref: mention ? valueRef(patch, mention.path) : patchRef(patch),
+  };
 }
 
 /** In a clash the message may name either side, so the one that the proxy has not accepted before is at fault. */
@@ -96,7 +101,8 @@ function byMark(fault: Fault, declared: readonly Declared[], reason: string): Bl
 function byElimination(candidates: readonly Candidate[], scene: Scene): Blame {
   const { since } = scene.rejection;
   const origins = changedOrigins(scene).map(fullName);
-  const existed = ({ object }: Candidate): boolean => Date.parse(object.metadata.creationTimestamp) <= (since ?? Infinity);
+  const existed = ({ object }: Candidate): boolean =>
+    Date.parse(object.metadata.creationTimestamp) <= (since ?? Infinity);
   const setItOff = ({ object }: Candidate): boolean =>
     since !== undefined && changedAt(object) <= since && since - changedAt(object) < DEBOUNCE_MS;
   const isChanged = (each: Candidate): boolean => each.isPatch || origins.includes(fullName(each.ref));
@@ -106,14 +112,25 @@ function byElimination(candidates: readonly Candidate[], scene: Scene): Blame {
       ? existed(each) && (each.mention !== undefined || (each.isPatch && setItOff(each)))
       : each.mention !== undefined || (existed(each) && (isChanged(each) || setItOff(each)));
   const rank = (each: Candidate): number[] =>
-    [each.mention !== undefined, existed(each), isChanged(each), each.mention?.weight ?? 0, setItOff(each), each.isPatch].map(Number);
+    [
+      each.mention !== undefined,
+      existed(each),
+      isChanged(each),
+      each.mention?.weight ?? 0,
+      setItOff(each),
+      each.isPatch,
+    ].map(Number);
   const ranked = candidates
     .filter(isImplicated)
     .toSorted((a, b) => compareRanks(rank(b), rank(a)) || changedAt(b.object) - changedAt(a.object));
   const [best] = ranked;
   if (!best) {
     const others = candidates.flatMap((each) => (each.isPatch && existed(each) ? [each.ref] : []));
-    return { suspects: [], others: [...others, ...changedOrigins(scene)], how: "nothing that can be read is implicated" };
+    return {
+      suspects: [],
+      others: [...others, ...changedOrigins(scene)],
+      how: "nothing that can be read is implicated",
+    };
   }
   const suspects = ranked.filter((each) => compareRanks(rank(each), rank(best)) === 0);
   const traits = [
@@ -127,6 +144,8 @@ function byElimination(candidates: readonly Candidate[], scene: Scene): Blame {
 /** The object behind one complaint. `faults` are those that the offered resources are known to have. */
 export function blameFor(complaint: Complaint, faults: readonly Fault[], scene: Scene, evidence: Evidence): Blame {
   const { signs, rejection, unheld } = scene;
+  const named = byName(scene);
+  if (named) return named;
   // Envoy stops at a resource's first fault, so of several the one that it speaks of comes first.
   const weightOf = ({ places }: Fault): number =>
     Math.max(
@@ -138,15 +157,18 @@ export function blameFor(complaint: Complaint, faults: readonly Fault[], scene: 
   const [fault] = faults.toSorted((a, b) => weightOf(b) - weightOf(a));
   const written = fault && byWriter(fault, scene);
   const candidates = unheld.map((patch) => patchCandidate(patch, complaint.reason));
-  const isOtherSpokenOf = fault && weightOf(fault) === 0 && candidates.some(({ mention }) => (mention?.weight ?? 0) >= 3);
+  const isOtherSpokenOf =
+    fault && weightOf(fault) === 0 && candidates.some(({ mention }) => (mention?.weight ?? 0) >= 3);
   if (written && !isOtherSpokenOf) return written;
   const reason = fault && !written ? `${complaint.reason} ${wordsOf(fault)}` : complaint.reason;
   const { objects } = declaredFor(rejection.type, scene.only.length > 0 ? complaint.names : [], signs, evidence);
   const marked = fault && !written ? byMark(fault, objects, reason) : undefined;
   if (marked) return marked;
   // A fault that no patch in sight wrote clears them all, unless one took away what is missing.
-  const patches = candidates.filter((_, index) => !fault || written || !scene.isServed || unheld[index]?.operation === "REMOVE" || candidates[index]?.mention);
+  const patches = candidates.filter(
+    (_, index) =>
+      !fault || written || !scene.isServed || unheld[index]?.operation === "REMOVE" || candidates[index]?.mention,
+  );
   const blame = byElimination([...patches, ...objects.map((object) => declaredCandidate(object, reason))], scene);
   return { ...blame, fault: written ? undefined : fault };
 }
-

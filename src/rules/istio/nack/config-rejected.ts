@@ -2,6 +2,7 @@ import { mapTogether, together } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import { alsoAffected } from "../../../mesh/istio/nack/affected.js";
 import { harmOf, keepsUnready } from "../../../mesh/istio/nack/harm.js";
+import { wantedIn } from "../../../mesh/istio/nack/named.js";
 import type { Scene } from "../../../mesh/istio/nack/scene.js";
 import { heldDump } from "../../../mesh/istio/nack/signs.js";
 import { stuckBehind } from "../../../mesh/istio/nack/stuck.js";
@@ -24,8 +25,9 @@ const LONGEST_QUOTE = 600;
 
 function namesIn({ scene, complaint, blame }: Sighting): string[] {
   const { rejection, signs, offers } = scene;
+  const { type } = rejection;
   const awaited =
-    rejection.type === "lds" || rejection.type === "cds" ? [] : awaitedBy(rejection.type, heldDump(signs));
+    type === "sds" || type === "ecds" ? wantedIn(scene) : type === "rds" ? awaitedBy(type, heldDump(signs)) : [];
   const guesses = [
     complaint.names,
     (blame.fault?.places ?? []).map(({ resource }) => resource.name),
