@@ -14,21 +14,40 @@ import { countsOf, heldDump } from "./signs.js";
 /** Istio's agent calls a proxy ready once it has accepted one update of listeners and one of clusters. */
 export function keepsUnready({ signs, rejection: { type } }: Scene): boolean {
   const isNeeded = type === "lds" || type === "cds";
-  return isNeeded && !isReady(signs.pod) && !proxyStatus(signs.pod)?.ready && (!heldDump(signs) || countsOf(type, signs).accepted === 0);
+  return (
+    isNeeded &&
+    !isReady(signs.pod) &&
+    !proxyStatus(signs.pod)?.ready &&
+    (!heldDump(signs) || countsOf(type, signs).accepted === 0)
+  );
 }
 
-function isRefused(name: string | undefined, { rejection, only }: Scene): boolean {
-  // After a bad route table Envoy may skip any of the others.
-  return only.length === 0 || rejection.type === "rds" || name === undefined || only.includes(name);
+/** Where it is not known which resources were refused, any may be. */
+function isRefused(name: string | undefined, { rejection, only, offers, isServed }: Scene): boolean {
+  const names = [...rejection.names, ...offers.map(({ resource }) => resource.name)];
+  const isKnown = isServed || only.length > 0 || (rejection.type === "rds" && rejection.names.length > 0);
+  return !isKnown || name === undefined || names.includes(name);
 }
 
 function isStale({ pods, trace }: Hop, scene: Scene): boolean {
-  const { type } = scene.rejection;
+  const { listener, table, legs, ending } = trace;
   if (!pods.includes(scene.signs.pod)) return false;
-  if (type === "lds") return isRefused(trace.listener?.name, scene) || trace.listener?.name === "virtualOutbound";
-  if (type === "rds") return trace.table?.resource.type === "rds" || trace.ending?.why === "table-missing";
-  const missing = { sds: "secret-missing", ecds: "filter-missing", cds: "no-listener", eds: "no-listener" }[type];
-  return trace.ending?.why === missing;
+  switch (scene.rejection.type) {
+    case "lds":
+      // The catch-all takes the calls that a refused listener would have.
+      return isRefused(listener?.name, scene) || listener?.name === "virtualOutbound";
+    case "rds":
+      return table
+        ? table.resource.type === "rds" && isRefused(table.resource.name, scene)
+        : ending?.why === "table-missing";
+    case "cds":
+    case "eds":
+      return ending?.why === "no-listener" || legs.some(({ name }) => isRefused(name, scene));
+    case "sds":
+      return ending?.why === "secret-missing";
+    case "ecds":
+      return ending?.why === "filter-missing";
+  }
 }
 
 function isBroken(branch: Branch, scene: Scene, evidence: Evidence): boolean {
@@ -36,7 +55,8 @@ function isBroken(branch: Branch, scene: Scene, evidence: Evidence): boolean {
   const { signs, rejection } = scene;
   if (keepsUnready(scene) && optional(() => podsMeantBy(branch, evidence))?.includes(signs.pod))
     return !leg || leg.ending?.why === "no-endpoints";
-  if (!hop?.pods.includes(signs.pod) || !leg?.ending) return false;
+  if (!hop?.pods.includes(signs.pod) || !leg) return false;
+  if (!leg.ending) return rejection.type === "eds" && isRefused(leg.name, scene);
   if (leg.ending.why === "no-endpoints") return rejection.type === "eds";
   return rejection.type === "cds" ? isRefused(leg.name, scene) : isStale(hop, scene);
 }
@@ -50,6 +70,8 @@ export function harmOf({ call }: End, scene: Scene, evidence: Evidence): Harm {
   const { hops = [], branches = [] } = call ? journeyOf(call, evidence) : {};
   return {
     hops: hops.flatMap((hop) => (hop.ok && isStale(hop.value, scene) ? [hop.value] : [])),
-    branches: branches.flatMap((branch) => (branch.ok && isBroken(branch.value, scene, evidence) ? [branch.value] : [])),
+    branches: branches.flatMap((branch) =>
+      branch.ok && isBroken(branch.value, scene, evidence) ? [branch.value] : [],
+    ),
   };
 }

@@ -15,7 +15,7 @@ import { formatRelative } from "../../../support/duration.js";
 import { listOf } from "../../../support/text.js";
 import { type Draft, defineRule, type EvidenceLine } from "../../rule.js";
 import { fromKubernetes, fromProxies, present } from "../../wording.js";
-import { seenFrom } from "../wording.js";
+import { WITNESSES } from "../sync-subjects.js";
 import { causes, type Sighting } from "./causes.js";
 import { isRestartSafe, livingOn, restartAdvice, whatIsRefused } from "./consequences.js";
 
@@ -89,19 +89,12 @@ function quotation({ scene, complaint }: Sighting): string | undefined {
   return `Envoy says: ${words}${isLong ? " (-o json has the whole text)" : ""}`;
 }
 
-function harmDone(sightings: Sightings, evidence: Evidence): Pick<Draft, "scopes" | "seenAs" | "effect"> {
-  const harms = mapTogether(sightings, ({ end, scene }) => harmOf(end, scene, evidence));
-  const hops = harms.flatMap((harm) => harm.hops);
-  const starved = hops.flatMap((hop) =>
-    hop.trace.ending?.why === "table-missing" ? seenFrom(hop, hop.trace.ending) : [],
-  );
-  // A scope inside a step's takes that step's own findings, and none of the steps that follow it.
-  const inside = [...sightings.map(({ end }) => end), ...hops].map(({ scope }) => `${scope}rejected/`);
-  return {
-    scopes: [...inside, ...harms.flatMap(({ branches }) => branches.map(({ scope }) => scope))],
-    seenAs: starved,
-    effect: starved.length > 0 ? "fails" : "rejected",
-  };
+function scopesOf(sightings: Sightings, evidence: Evidence): string[] {
+  return mapTogether(sightings, ({ end, scene }) => {
+    const { hops, branches } = harmOf(end, scene, evidence);
+    // A scope inside a step's takes that step's own findings, and none of the steps that follow it.
+    return [...[end, ...hops].map(({ scope }) => `${scope}rejected/`), ...branches.map(({ scope }) => scope)];
+  }).flat();
 }
 
 function draftOf(sightings: Sightings, evidence: Evidence): Draft {
@@ -110,10 +103,10 @@ function draftOf(sightings: Sightings, evidence: Evidence): Draft {
   const { scene, complaint, blame } = lead;
   const { type, text, seen, since, isForgotten } = scene.rejection;
   const pods = unique(sightings.map((each) => each.scene.signs.pod));
-  const [others, stuck, harm] = together(
+  const [others, stuck, scopes] = together(
     () => alsoAffected(complaint.reason, scene, pods, evidence),
     () => mapTogether(sightings, (each) => stuckBehind(each.blame, each.scene, evidence)),
-    () => harmDone(sightings, evidence),
+    () => scopesOf(sightings, evidence),
   );
   const proxies = unique([...pods.map(proxyId), ...others]).sort();
   const names = unique(sightings.flatMap((each) => (each.scene.rejection.type === type ? namesIn(each) : [])));
@@ -132,8 +125,8 @@ function draftOf(sightings: Sightings, evidence: Evidence): Draft {
   const quote = quotation(lead);
   return {
     ...blamed,
-    ...harm,
-    scopes: [...(harm.scopes ?? []), ...certain.map(({ name }) => `unused ${name}`)],
+    effect: "rejected",
+    scopes: [...scopes, ...certain.map(({ name }) => `unused ${name}`)],
     message: `${owners.length > 1 ? "Each" : "The"} proxy of ${listOf(owners)} rejects ${whatIsRefused(scene, names, losesResponse(scene))}, and${some} ${livingOn(scene, names)}.`,
     stream: type === "ecds" ? "lds" : type,
     rejection: {
@@ -178,20 +171,16 @@ export const configRejected = defineRule({
   stage: "control-plane",
   views: ["declared", "served", "held"],
   explains: [
+    ...WITNESSES,
+    "istio/service-empty",
+    "istio/virtual-service-unused",
     "istio/proxy-stale",
     "istio/endpoints-stale",
-    "istio/proxy-unconfigured",
-    "istio/config-warming",
-    "istio/proxy-down",
-    "istio/service-empty",
-    "istio/cluster-empty",
-    "istio/no-route",
-    "istio/gateway-refuses",
-    "istio/cluster-missing",
-    "istio/black-hole",
-    "istio/virtual-service-unused",
     "istio/policy-stale",
-    "istio/handshake-failed",
+    "istio/proxy-unconfigured",
+    "istio/proxy-down",
+    "istio/config-warming",
+    "istio/gateway-secret-missing",
   ],
   page: {
     title: "A proxy at one end of the call, or a gateway on its way, rejects its config",
