@@ -45,7 +45,9 @@ describe("over xDS", () => {
   });
 
   test("of seeded changes to good configs, lint rejects none that Envoy takes, and misses few", async () => {
-    const good = PUSHED.filter((each) => each.group === "passes" && !predictedLoss(lintCase(each)));
+    // A change could make a listener bind, so none may have an address beyond loopback.
+    const isLocal = (each) => !JSON.stringify(each).includes("0.0.0.0");
+    const good = PUSHED.filter((each) => each.group === "passes" && !predictedLoss(lintCase(each)) && isLocal(each));
     const [wrong, missed, rejected] = [[], [], []];
     for (let seed = 1; seed <= MUTATIONS; seed++) {
       const config = mutation(good, seed);
