@@ -1,9 +1,8 @@
 import type { X509Certificate } from "node:crypto";
-import { mapTogether } from "../../../evidence/attempt.js";
 import { signs, subjectOf } from "../../../mesh/certificates.js";
 import { istiodRef } from "../../../mesh/istio/control-plane.js";
-import { isProxyRunning } from "../../../mesh/istio/proxy.js";
 import { type Credentials, credentialsOf } from "../../../mesh/istio/security/certificates.js";
+import { eachProxy } from "../../../mesh/istio/sync/connection.js";
 import { DAY_MS, formatRelative } from "../../../support/duration.js";
 import { type Draft, defineRule } from "../../rule.js";
 import { fromProxies } from "../../wording.js";
@@ -44,7 +43,7 @@ export const authorityExpiry = defineRule({
   subjects: ends,
   check(end, evidence) {
     const { install } = end;
-    return mapTogether(end.pods.filter(isProxyRunning), (pod): Draft[] => {
+    return eachProxy(end, evidence, (pod): Draft[] => {
       const credentials = credentialsOf(pod, evidence);
       const authority = firstToEnd(credentials);
       if (!authority) return [];

@@ -1,9 +1,9 @@
-import { mapTogether } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
 import { istiodRef } from "../../../mesh/istio/control-plane.js";
-import { isProxyRunning, PROXY_CONTAINER } from "../../../mesh/istio/proxy.js";
+import { PROXY_CONTAINER } from "../../../mesh/istio/proxy.js";
 import { credentialsOf } from "../../../mesh/istio/security/certificates.js";
+import { eachProxy } from "../../../mesh/istio/sync/connection.js";
 import { somePods } from "../../../mesh/kube/pods.js";
 import { shortName } from "../../../mesh/kube/refs.js";
 import { formatRelative } from "../../../support/duration.js";
@@ -22,14 +22,12 @@ interface Aged {
   endsAt: number;
 }
 
-function overdueAmong(pods: readonly Pod[], evidence: Evidence): Aged[] {
-  return mapTogether(pods, (pod): Aged[] => {
-    const [own] = credentialsOf(pod, evidence).chain;
-    if (!own) return [];
-    const endsAt = Date.parse(own.validTo);
-    const issuedAt = Math.min(endsAt, Date.parse(own.validFrom) + BACKDATED_MS);
-    return evidence.now > issuedAt + OVERDUE_SHARE * (endsAt - issuedAt) ? [{ pod, endsAt }] : [];
-  }).flat();
+function overdueIn(pod: Pod, evidence: Evidence): Aged | undefined {
+  const [own] = credentialsOf(pod, evidence).chain;
+  if (!own) return undefined;
+  const endsAt = Date.parse(own.validTo);
+  const issuedAt = Math.min(endsAt, Date.parse(own.validFrom) + BACKDATED_MS);
+  return evidence.now > issuedAt + OVERDUE_SHARE * (endsAt - issuedAt) ? { pod, endsAt } : undefined;
 }
 
 export const certificateExpiry = defineRule({
@@ -48,7 +46,7 @@ export const certificateExpiry = defineRule({
   subjects: ends,
   check(end, evidence) {
     const { owner, podCount, install } = end;
-    const overdue = overdueAmong(end.pods.filter(isProxyRunning), evidence);
+    const overdue = eachProxy(end, evidence, (pod) => overdueIn(pod, evidence));
     const expired = overdue.filter(({ endsAt }) => endsAt <= evidence.now);
     const affected = expired.length > 0 ? expired : overdue;
     const [first] = affected;

@@ -1,12 +1,11 @@
-import { mapTogether } from "../../../evidence/attempt.js";
-import type { Resource } from "../../../evidence/envoy/resources.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
 import { configOf } from "../../../mesh/envoy/config.js";
 import { istiodRef } from "../../../mesh/istio/control-plane.js";
 import { dumpOf } from "../../../mesh/istio/hops.js";
-import { isProxyRunning, PROXY_CONTAINER } from "../../../mesh/istio/proxy.js";
+import { PROXY_CONTAINER } from "../../../mesh/istio/proxy.js";
 import { ROOT_SECRET, WORKLOAD_SECRET } from "../../../mesh/istio/security/certificates.js";
+import { eachProxy, isStarting } from "../../../mesh/istio/sync/connection.js";
 import { isReady, somePods } from "../../../mesh/kube/pods.js";
 import { shortName } from "../../../mesh/kube/refs.js";
 import { defineRule } from "../../rule.js";
@@ -14,15 +13,12 @@ import { fromProxies } from "../../wording.js";
 import { HANDSHAKE_SYMPTOMS, SEEN_AS_HANDSHAKE } from "../security-subjects.js";
 import { ends } from "../subjects.js";
 
-const START_MS = 10_000;
-
-function waitingAmong(pods: readonly Pod[], evidence: Evidence): Pod[] {
-  return mapTogether(pods, (pod) => {
-    const dump = dumpOf(pod, evidence);
-    const isAwaited = ({ type, name }: Resource): boolean =>
-      type === "sds" && [WORKLOAD_SECRET, ROOT_SECRET].includes(name) && !configOf(dump).find(type, name);
-    return dump.warming.some(isAwaited) ? [pod] : [];
-  }).flat();
+function isWaiting(pod: Pod, evidence: Evidence): boolean {
+  const dump = dumpOf(pod, evidence);
+  return dump.warming.some(
+    ({ type, name }) =>
+      type === "sds" && [WORKLOAD_SECRET, ROOT_SECRET].includes(name) && !configOf(dump).find(type, name),
+  );
 }
 
 export const certificateMissing = defineRule({
@@ -31,18 +27,25 @@ export const certificateMissing = defineRule({
   stage: "caller",
   stream: "sds",
   views: ["held"],
-  explains: [...HANDSHAKE_SYMPTOMS, "istio/service-empty", "istio/config-warming", "istio/proxy-unconfigured", "istio/proxy-stale"],
+  explains: [
+    ...HANDSHAKE_SYMPTOMS,
+    "istio/service-empty",
+    "istio/config-warming",
+    "istio/proxy-unconfigured",
+    "istio/proxy-stale",
+  ],
   page: {
     title: "A proxy's own certificate has not arrived",
     cause:
-      "The proxy's agent asks the CA for a certificate, with the pod's service account token. Until it has one, the proxy's listeners and clusters keep warming and the pod does not become ready. A proxy that started less than ten seconds ago is given time.",
+      "The proxy's agent asks the CA for a certificate, with the pod's service account token. Until it has one, the proxy's listeners and clusters keep warming and the pod does not become ready. A pod that is under 30s old is taken to be starting.",
     fix: "Read the agent's log, and check that the CA's address is right and can be reached.",
   },
   subjects: ends,
-  check({ pods, owner, podCount, install }, evidence) {
-    const hasHadTime = (pod: Pod): boolean => evidence.now - (dumpOf(pod, evidence).times?.start ?? 0) > START_MS;
-    const waiting = waitingAmong(pods.filter(isProxyRunning), evidence).filter(hasHadTime);
-    const stuck = waitingAmong(waiting, evidence.later());
+  check(end, evidence) {
+    const { pods, owner, podCount, install } = end;
+    const stuck = eachProxy(end, evidence, (pod) =>
+      !isStarting(pod, evidence) && isWaiting(pod, evidence) && isWaiting(pod, evidence.later()) ? pod : undefined,
+    );
     const [pod] = stuck;
     if (!pod) return [];
     return [
