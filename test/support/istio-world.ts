@@ -13,6 +13,7 @@ class World {
   recording = "healthy.operator";
   changes = [];
   asks = [];
+  laterByMs = 0;
 }
 
 export const recorded = (name: string) => (world) => {
@@ -33,6 +34,11 @@ export const lose =
   (key: RegExp, kind = "timeout") =>
   (world) =>
     world.changes.push({ key, fromSample: 0, apply: () => gap(kind, "by the test") });
+
+/** Judges the recording as if it had been made this much later. */
+export const after = (ms: number) => (world) => {
+  world.laterByMs = ms;
+};
 
 export const ask = (change) => (world) => world.asks.push(change);
 
@@ -75,7 +81,8 @@ export function examineIstioWorld(...steps) {
   const world = new World();
   for (const step of steps) step(world);
   const file = new URL(`../recordings/istio/${world.recording}.json`, import.meta.url);
-  const { entries, question, capturedAt } = parseRecording(readFileSync(file, "utf8"), world.recording);
+  const { entries, question, ...recording } = parseRecording(readFileSync(file, "utf8"), world.recording);
+  const capturedAt = new Date(Date.parse(recording.capturedAt) + world.laterByMs).toISOString();
   for (const change of world.asks) change(question);
   const get = (sampled: string) => {
     const [key, sample = "0"] = sampled.split(" #");

@@ -9,7 +9,7 @@ import type { Call } from "../../mesh/istio/call.js";
 import { entryAt, podlessEntryOf, unreadEntryOf } from "../../mesh/istio/gateway/entries.js";
 import type { Hop } from "../../mesh/istio/hops.js";
 import { hopsBehind, type Journey, journeyOf } from "../../mesh/istio/journey.js";
-import { type Link, linksOf } from "../../mesh/istio/links.js";
+import { isMutual, type Link, linksOf } from "../../mesh/istio/links.js";
 import { markOf, routeOriginOf } from "../../mesh/istio/origin.js";
 import { fullName, namesOf, shortName } from "../../mesh/kube/refs.js";
 import { topOwner, workloadLabel } from "../../mesh/kube/workloads.js";
@@ -64,6 +64,8 @@ const UNPROXIED = { application: "no proxy, so no policy", outside: "outside the
 
 function drawLinks(links: readonly Link[], evidence: Evidence): Pick<PathLeg, "policy" | "state"> {
   const texts = mapTogether(links, (link) => {
+    if (link.receiver === "application" && isMutual(link.tls))
+      return [{ text: "mTLS meets no proxy", state: "broken" }];
     if (link.receiver === "application" || link.receiver === "outside")
       return [{ text: UNPROXIED[link.receiver], state: "ok" }];
     const behind = attempt(() => hopsBehind(link, evidence));

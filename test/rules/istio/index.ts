@@ -1,7 +1,10 @@
 import { BEHAVIOR } from "./behavior.js";
 import { GATEWAYS } from "./gateways.js";
+import { IDENTITY, POLICY } from "./security.js";
 
 export const ISTIO_CASES = {
   ...BEHAVIOR,
   ...GATEWAYS,
+  ...POLICY,
+  ...IDENTITY,
 };

@@ -1,5 +1,5 @@
 import { DAY_MS, HOUR_MS } from "../../../src/support/duration.js";
-import { after, ask, declare, edit, recorded, saw } from "../../support/istio-world.js";
+import { after, ask, declare, edit, recorded } from "../../support/istio-world.js";
 import { error, healthy, instead, unknown } from "../../support/world-cases.js";
 
 const listOf = (plural: string) => new RegExp(`^list ${plural}\\.\\w+\\.istio\\.io `);
@@ -10,14 +10,21 @@ const respec = (plural: string, name: string, change) =>
   });
 
 const ON_WEB = { selector: { matchLabels: { app: "web" } } };
-const CLIENT = "cluster.local/ns/istio-allow-wrong-port/sa/client";
+const CLIENT = "cluster.local/ns/NAMESPACE/sa/client";
 const from = (source) => ({ from: [{ source }] });
 const to = (operation) => ({ to: [{ operation }] });
 
 /** The proxies admit nothing, and these are the rules of the policy that is declared. */
 const allowing = (...rules) => [
-  recorded("allow-wrong-port"),
-  respec("authorizationpolicies", "callers", (spec) => Object.assign(spec, { rules })),
+  recorded("allow-selector-typo"),
+  edit(listOf("authorizationpolicies"), (objects) =>
+    objects
+      .filter(({ metadata }) => metadata.name === "callers")
+      .map((policy) => ({
+        ...policy,
+        spec: JSON.parse(JSON.stringify({ ...ON_WEB, rules }).replaceAll("NAMESPACE", policy.metadata.namespace)),
+      })),
+  ),
 ];
 const beside = (name: string, spec, metadata?) => declare("AuthorizationPolicy", name, spec, metadata);
 const CALLERS = "AuthorizationPolicy/callers spec.rules";
@@ -27,7 +34,11 @@ const withoutCaller = [
   // With a second workload that could be the caller, none is taken for granted.
   edit(/^list pods /, (pods) => {
     const client = structuredClone(pods.find(({ metadata }) => metadata.name.startsWith("client-")));
-    if (client) pods.push({ ...client, metadata: { ...client.metadata, name: "other", creationTimestamp: "2099", ownerReferences: [] } });
+    if (client)
+      pods.push({
+        ...client,
+        metadata: { ...client.metadata, name: "other", creationTimestamp: "2099", ownerReferences: [] },
+      });
   }),
 ];
 
@@ -51,16 +62,31 @@ export const POLICY = {
     error(
       "one rule names the caller and misses twice, and another misses once",
       `${CALLERS}[1].to[0].operation.methods`,
-      ...allowing(from({ namespaces: ["monitoring"] }), { ...from({ principals: [CLIENT] }), ...to({ methods: ["get"], paths: ["/books"] }) }),
+      ...allowing(from({ namespaces: ["monitoring"] }), {
+        ...from({ principals: [CLIENT] }),
+        ...to({ methods: ["get"], paths: ["/books"] }),
+      }),
     ),
     error(
       "the second of two sources has a slip",
       `${CALLERS}[0].from[1].source.principals`,
       ...allowing({ from: [{ source: { namespaces: ["monitoring"] } }, { source: { principals: [`${CLIENT}s`] } }] }),
     ),
-    error("the caller is excepted", `${CALLERS}[0].from[0].source.notPrincipals`, ...allowing(from({ notPrincipals: ["*/sa/client"] }))),
-    error("a header is lacking", `${CALLERS}[0].when[0].values`, ...allowing({ when: [{ key: "request.headers[x-team]", values: ["*"] }] })),
-    error("the admitting policy misses the pods", "AuthorizationPolicy/callers spec.selector", recorded("allow-selector-typo")),
+    error(
+      "the caller is excepted",
+      `${CALLERS}[0].from[0].source.notPrincipals`,
+      ...allowing(from({ notPrincipals: ["*/sa/client"] })),
+    ),
+    error(
+      "a header is lacking",
+      `${CALLERS}[0].when[0].values`,
+      ...allowing({ when: [{ key: "request.headers[x-team]", values: ["*"] }] }),
+    ),
+    error(
+      "the admitting policy misses the pods",
+      "AuthorizationPolicy/callers spec.selector",
+      recorded("allow-selector-typo"),
+    ),
     error(
       "the admitting policy is a dry run",
       'AuthorizationPolicy/trial metadata.annotations["istio.io/dry-run"]',
@@ -79,25 +105,37 @@ export const POLICY = {
       ...allowing(from({ requestPrincipals: ["*"] })),
       declare("RequestAuthentication", "login", { selector: { matchLabels: { app: "wbe" } } }),
     ),
-    healthy("a rule admits the call", recorded("healthy-tuned")),
+    healthy("a rule admits the call", recorded("healthy-jwt")),
   ],
   "request-denied": [
     error("one of several DENY rules matches", "AuthorizationPolicy/no-writes spec.rules[0]", recorded("deny-rule")),
-    error("an EnvoyFilter added the filter", "EnvoyFilter/guard spec.configPatches[0].patch.value.typed_config.rules.policies.root", recorded("patched-rbac")),
+    error(
+      "an EnvoyFilter added the filter",
+      "EnvoyFilter/guard spec.configPatches[0].patch.value.typed_config.rules.policies.root",
+      recorded("patched-rbac"),
+    ),
     instead(
       "policy-stale",
       "the policy has become a dry run",
       recorded("deny-rule"),
-      respec("authorizationpolicies", "no-writes", (_, { annotations }) => Object.assign(annotations, { "istio.io/dry-run": "true" })),
+      respec("authorizationpolicies", "no-writes", (_, { annotations }) =>
+        Object.assign(annotations, { "istio.io/dry-run": "true" }),
+      ),
     ),
   ],
   "deny-widened": [
-    error("a rule for a method meets a TCP port", "AuthorizationPolicy/no-deletes spec.rules[0]", recorded("tcp-deny-widened")),
+    error(
+      "a rule for a method meets a TCP port",
+      "AuthorizationPolicy/no-deletes spec.rules[0]",
+      recorded("tcp-deny-widened"),
+    ),
     instead(
       "request-denied",
       "the rule names that port",
       recorded("tcp-deny-widened"),
-      respec("authorizationpolicies", "no-deletes", (spec) => Object.assign(spec, { rules: [to({ ports: ["7000"] })] })),
+      respec("authorizationpolicies", "no-deletes", (spec) =>
+        Object.assign(spec, { rules: [to({ ports: ["7000"] })] }),
+      ),
     ),
   ],
   "provider-missing": [
@@ -105,32 +143,53 @@ export const POLICY = {
     instead("policy-stale", "the policy is gone", recorded("provider-missing"), deleted("authorizationpolicies")),
   ],
   "caller-no-identity": [
-    error("the caller has no sidecar", 'Deployment/legacy spec.template.metadata.labels["sidecar.istio.io/inject"]', recorded("unmeshed-caller")),
+    error(
+      "the caller has no sidecar",
+      'Deployment/legacy spec.template.metadata.labels["sidecar.istio.io/inject"]',
+      recorded("unmeshed-caller"),
+    ),
     instead("request-not-allowed", "the caller has its identity", recorded("allow-wrong-port")),
   ],
   "caller-unknown": [
-    unknown("a policy asks who calls", "caller", recorded("healthy-tuned"), ...withoutCaller),
-    healthy("no policy does", recorded("healthy"), ...withoutCaller),
+    unknown("a policy asks who calls", "caller", recorded("identity-turned-off"), ...withoutCaller),
+    healthy("no policy does", recorded("healthy-dry-run"), ...withoutCaller),
   ],
   "policy-stale": [
-    error("the denying policy is gone", "Deployment/web-v1", recorded("allow-wrong-port"), deleted("authorizationpolicies")),
-    error("the declared rule admits the call", "Deployment/web-v1", ...allowing(to({ ports: ["8080"] }))),
-    error("the refusing RequestAuthentication is gone", "Deployment/web", recorded("jwt-expired"), deleted("requestauthentications")),
+    error(
+      "the denying policy is gone",
+      "Deployment/web",
+      recorded("allow-selector-typo"),
+      deleted("authorizationpolicies"),
+    ),
+    error("the declared rule admits the call", "Deployment/web", ...allowing(to({ ports: ["8080"] }))),
+    error(
+      "the refusing RequestAuthentication is gone",
+      "Deployment/web",
+      recorded("jwt-expired"),
+      deleted("requestauthentications"),
+    ),
     instead("request-denied", "the policy is still declared", recorded("deny-rule")),
   ],
   "token-refused": [
     error("the token has expired", "RequestAuthentication/login spec.jwtRules[0]", recorded("jwt-expired")),
-    error("istiod cannot fetch the keys", "RequestAuthentication/login spec.jwtRules[0].jwksUri", recorded("jwt-keys-unreachable")),
+    error(
+      "istiod cannot fetch the keys",
+      "RequestAuthentication/login spec.jwtRules[0].jwksUri",
+      recorded("jwt-keys-unreachable"),
+    ),
     healthy("the token is good", recorded("healthy-jwt")),
   ],
   "rate-limited": [
-    error("calls are turned away now", "EnvoyFilter/rate-limit spec.configPatches[0].patch.value.typed_config.value.token_bucket", recorded("rate-limited")),
+    error(
+      "calls are turned away now",
+      "EnvoyFilter/rate-limit spec.configPatches[0].patch.value.typed_config.value.token_bucket",
+      recorded("rate-limited"),
+    ),
     healthy("the limit is far off", recorded("app-429")),
-    healthy("the application gave the 429", recorded("app-429.status"), saw(429)),
+    healthy("the application gave the 429", recorded("app-429.tenant")),
   ],
 };
 
-const tlsOf = (change) => respec("destinationrules", "web", ({ trafficPolicy }) => change(trafficPolicy.tls));
 const MODE = "DestinationRule/web spec.trafficPolicy.tls.mode";
 
 export const IDENTITY = {
@@ -148,7 +207,7 @@ export const IDENTITY = {
       recorded("mtls-conflict"),
       declare("PeerAuthentication", "relaxed", { mtls: { mode: "PERMISSIVE" } }),
     ),
-    healthy("both ends use mTLS", recorded("healthy-tuned")),
+    healthy("both ends use mTLS", recorded("healthy-jwt")),
   ],
   "mtls-unanswered": [
     error("the destination has no sidecar", MODE, recorded("mutual-to-unmeshed")),
@@ -159,28 +218,37 @@ export const IDENTITY = {
     instead("mtls-unanswered", "the TLS is Istio's", recorded("mutual-to-unmeshed")),
   ],
   "peer-name-refused": [
-    error("the rule expects another account", "DestinationRule/web spec.trafficPolicy.tls.subjectAltNames", recorded("wrong-subject-name")),
-    healthy("the names are istiod's", recorded("healthy-tuned")),
+    error(
+      "the rule expects another account",
+      "DestinationRule/web spec.trafficPolicy.tls.subjectAltNames",
+      recorded("wrong-subject-name"),
+    ),
+    healthy("the names are istiod's", recorded("healthy-jwt")),
   ],
   "handshake-failed": [
-    error("the rule has been corrected", "Deployment/web-v1", recorded("mtls-conflict"), tlsOf((tls) => Object.assign(tls, { mode: "ISTIO_MUTUAL" }))),
-    error("the STRICT policy is gone", "Deployment/web-v1", recorded("mtls-conflict"), deleted("peerauthentications")),
+    error(
+      "the rule that forced mTLS is gone",
+      "Deployment/client",
+      recorded("mutual-to-unmeshed"),
+      deleted("destinationrules"),
+    ),
+    error("the STRICT policy is gone", "Deployment/web", recorded("simple-to-strict"), deleted("peerauthentications")),
     instead("mtls-required", "both are still declared", recorded("mtls-conflict")),
   ],
   "certificate-expiry": [
     error("the caller's has ended", "Deployment/client", recorded("certificate-expired")),
-    healthy("it is past half of its life", recorded("healthy"), after(13 * HOUR_MS)),
+    healthy("it is past half of its life", recorded("healthy-dry-run"), after(13 * HOUR_MS)),
   ],
   "authority-expiry": [
-    error("the root has ended", "Secret/istio-ca-secret", recorded("healthy"), after(3700 * DAY_MS)),
-    instead("certificate-expiry", "only the workloads' have", recorded("healthy"), after(2 * DAY_MS)),
+    error("the root has ended", "Secret/istio-ca-secret", recorded("healthy-dry-run"), after(3700 * DAY_MS)),
+    instead("certificate-expiry", "only the workloads' have", recorded("healthy-dry-run"), after(2 * DAY_MS)),
   ],
   "certificate-missing": [
     error("the CA cannot be reached", "Deployment/web", recorded("certificate-missing")),
-    healthy("it has arrived", recorded("healthy")),
+    healthy("it has arrived", recorded("healthy-dry-run")),
   ],
   "roots-differ": [
     error("the destination has a CA of its own", "Deployment/web", recorded("roots-differ")),
-    healthy("both have the mesh's", recorded("healthy-tuned")),
+    healthy("both have the mesh's", recorded("healthy-jwt")),
   ],
 };

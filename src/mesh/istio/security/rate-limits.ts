@@ -93,6 +93,8 @@ function senderOf({ link, pods }: Hop): Counted | undefined {
 
 interface Tally {
   passed: number;
+  /** Of those, to the clusters that this call goes to. */
+  onward: number;
   /** By the proxy before this one. Zero where there is none. */
   sent: number;
   /** Sent, and neither passed on nor denied. Other callers make it too low. */
@@ -112,7 +114,8 @@ function tallyOf(hop: Hop, limit: Limit, evidence: Evidence): Tally {
       return statTotal(hop.pods, isOwn, evidence) || (requestsCounted(hop, { response_flags: "RL" }, evidence) ?? 0);
     },
   );
-  return { passed, sent, refused, lost: sent - passed - deniedBy(hop.pods, evidence) };
+  const onward = sum(hop.trace.legs.map(({ name }) => totalOf({ pods: hop.pods, cluster: name }, statOf(limit), evidence)));
+  return { passed, onward, sent, refused, lost: sent - onward - deniedBy(hop.pods, evidence) };
 }
 
 /** The counters are not all read at one instant, so a small share can go missing between them. */
@@ -122,14 +125,14 @@ export function loadOn(hop: Hop, limit: Limit, statuses: readonly string[], evid
   const first = tallyOf(hop, limit, evidence);
   const isSeen = sawOneOf(hop.call, statuses);
   const noun = limit.status === undefined ? "connection" : "request";
-  const counted = ({ refused, sent, passed }: Tally): string =>
+  const counted = ({ refused, sent, onward }: Tally): string =>
     refused > 0
       ? `has turned away ${plural(refused, noun)}`
-      : `was sent ${plural(sent, noun)} by this caller, and has passed on ${passed}`;
+      : `was sent ${plural(sent, noun)} by this caller, and has passed on ${onward}`;
   if (first.refused === 0 && first.passed < limit.burst) return { state: "under" };
   const hasRefused = first.refused > 0 || first.lost > SKEW.total * first.sent;
   if (hasRefused && isSeen) return { state: "over", seen: counted(first) };
-  if (first.sent > 0 && first.sent === first.passed && first.refused === 0) return { state: "under" };
+  if (first.sent > 0 && first.sent === first.onward && first.refused === 0) return { state: "under" };
   const keepsUp = (passed: number, ms: number): boolean => passed >= (0.5 * ms * limit.perFill) / limit.fillMs;
   const isBusy = keepsUp(first.passed, evidence.now - (hop.dump.times?.start ?? 0));
   const near = `has passed on ${plural(first.passed, noun)}, about as many as the limit allows`;

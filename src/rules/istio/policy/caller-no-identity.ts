@@ -32,7 +32,7 @@ export const callerNoIdentity = defineRule({
         message: `${why.cause}, so the call has no identity and ${outcome}.`,
         evidence: present(
           why.seen === undefined ? undefined : fromKubernetes(why.seen),
-          fromProxies(pods, `${policy} would let it in as ${denial.principal}`),
+          fromProxies(pods, `${policy} would not refuse it as ${denial.principal}`),
         ),
         help: why.help,
       },

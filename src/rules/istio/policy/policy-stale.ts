@@ -38,7 +38,7 @@ export const policyStale = defineRule({
       {
         ...common,
         culprit: ownerOf(hop, evidence),
-        message: `${capitalize(outcome)} under config that no declared policy accounts for.`,
+        message: `${capitalize(outcome)} under config that no policy which you can read accounts for.`,
         evidence: [fromProxies(hop.pods, hop.ending.detail)],
         help: "Find out with meshdx xds status why the proxy is behind, before you restart it.",
       },
