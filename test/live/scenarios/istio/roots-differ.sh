@@ -10,6 +10,8 @@ base() {
   rm "$dir/ca.key"
   k create secret generic own-certs --from-file "$dir" >/dev/null
   rm -r "$dir"
+  # The agent would otherwise expect that root of istiod too.
   pair "" "sidecar.istio.io/userVolume: '{\"own\": {\"secret\": {\"secretName\": \"own-certs\"}}}',
-    sidecar.istio.io/userVolumeMount: '{\"own\": {\"mountPath\": \"/etc/certs\"}}'"
+    sidecar.istio.io/userVolumeMount: '{\"own\": {\"mountPath\": \"/etc/certs\"}}',
+    proxy.istio.io/config: '{proxyMetadata: {XDS_ROOT_CA: /var/run/secrets/istio/root-cert.pem}}'"
 }
