@@ -56,7 +56,7 @@ function isBroken(branch: Branch, scene: Scene, evidence: Evidence): boolean {
   if (keepsUnready(scene) && optional(() => podsMeantBy(branch, evidence))?.includes(signs.pod))
     return !leg || leg.ending?.why === "no-endpoints";
   if (!hop?.pods.includes(signs.pod) || !leg) return false;
-  if (!leg.ending) return rejection.type === "eds" && isRefused(leg.name, scene);
+  if (!leg.ending) return (rejection.type === "eds" || rejection.type === "cds") && isRefused(leg.name, scene);
   if (leg.ending.why === "no-endpoints") return rejection.type === "eds";
   return rejection.type === "cds" ? isRefused(leg.name, scene) : isStale(hop, scene);
 }

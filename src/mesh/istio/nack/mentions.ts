@@ -10,6 +10,9 @@ export interface Mention {
   weight: number;
 }
 
+const [NAMED, HINTED] = [1, 2];
+export const QUOTED = 3;
+
 /** Istio's minimumRingSize, and Envoy's minimum_ring_size and MinimumRingSize, are one word. */
 const wordOf = (name: string | number): string => String(name).replaceAll("_", "").toLowerCase();
 
@@ -47,10 +50,10 @@ function mentionsOf({ path, value }: Leaf, reason: string, fields: Set<string>, 
   const named = path.flatMap((step, index): Mention[] => {
     // The key of a map, such as a filter's name, is a value too.
     const isKey = String(step).includes(".") && isQuoted(String(step), reason);
-    const weight = isKey || wordOf(step) === breached ? 3 : Number(fields.has(wordOf(step)));
+    const weight = isKey || wordOf(step) === breached ? QUOTED : NAMED * Number(fields.has(wordOf(step)));
     return weight > 0 ? [{ path: path.slice(0, index + 1), weight }] : [];
   });
-  const weight = 2 * Number(isHinted) + 3 * Number(typeof value === "string" && isQuoted(value, reason));
+  const weight = HINTED * Number(isHinted) + QUOTED * Number(typeof value === "string" && isQuoted(value, reason));
   return [...(weight > 0 ? [{ path, weight }] : []), ...named.reverse()];
 }
 

@@ -36,7 +36,9 @@ export function countsOf(type: XdsType, { stats }: Pick<Signs, "stats">) {
 
 /** A rejection that stands is logged again at each push, so a log that reaches back to the last one tells all. */
 function lastPushOf(signs: Pick<Signs, "stats">): number {
-  return Math.min(countsOf("lds", signs).acceptedAt, countsOf("cds", signs).acceptedAt);
+  const both = [countsOf("lds", signs), countsOf("cds", signs)];
+  // Some pushes have listeners alone. A type that is being rejected does not show when its last one came.
+  return Math[both.some(({ rejected }) => rejected > 0) ? "max" : "min"](...both.map(({ acceptedAt }) => acceptedAt));
 }
 
 export const isLogEnough = (signs: Signs): boolean => signs.log.ok && signs.log.value.from <= lastPushOf(signs);
@@ -44,9 +46,11 @@ export const isLogEnough = (signs: Signs): boolean => signs.log.ok && signs.log.
 function logOf(pod: Pod, stats: Stats | undefined, evidence: Evidence): ProxyLog {
   const end = evidence.need(proxyLog(pod));
   const push = lastPushOf({ stats });
-  if (push === 0 || end.from <= push) return end;
-  const earlier = evidence.maybe(proxyLog(pod, push - 30 * PUSH_MS));
-  return earlier ? { from: earlier.from, rejections: { ...earlier.rejections, ...end.rejections } } : end;
+  if (!stats || end.from <= push) return end;
+  const earlier = evidence.maybe(proxyLog(pod, Math.max(0, push - 5 * PUSH_MS)));
+  return earlier
+    ? { from: Math.min(earlier.from, end.from), rejections: { ...earlier.rejections, ...end.rejections } }
+    : end;
 }
 
 export function signsOf(pod: Pod, install: Install, evidence: Evidence): Signs {

@@ -1,9 +1,10 @@
 import type { FieldPath, JsonObject } from "../../../evidence/envoy/messages.js";
 import type { Resource } from "../../../evidence/envoy/resources.js";
 import type { Place } from "../../envoy/trace/types.js";
+import type { Reach, Site } from "./funnel.js";
 import { isInsertion, type Patch } from "./patch.js";
 import { contains, leavesOf, startsWith, valueAt } from "./paths.js";
-import { addsResource, type Reach, reachOf, type Site } from "./reach.js";
+import { addsResource, reachOf } from "./reach.js";
 
 // A patch leaves no mark of its own in what it changes, so it is known by where its value shows.
 

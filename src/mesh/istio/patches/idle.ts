@@ -3,11 +3,12 @@ import type { Resource } from "../../../evidence/envoy/resources.js";
 import { isRecord } from "../../../support/collections.js";
 import type { Hop } from "../hops.js";
 import { footprintOf, type Print, whyIgnored } from "./footprint.js";
+import type { Miss } from "./funnel.js";
 import { CONTEXTS, isMissMeant, isOnPath, namesCallsHost } from "./meant.js";
 import { isInsertion, type Patch } from "./patch.js";
 import { contains, leavesOf, startsWith, valueAt } from "./paths.js";
 import { overwriterOf } from "./pending.js";
-import { addsResource, isInContext, type Miss, reachOf } from "./reach.js";
+import { addsResource, isInContext, reachOf } from "./reach.js";
 
 /** Why a patch that was meant for a call does nothing to it. */
 export type Idle = { patch: Patch } & (

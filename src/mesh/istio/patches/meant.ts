@@ -6,9 +6,9 @@ import { hostHeaderOf, hostOf } from "../call.js";
 import { parseClusterName } from "../declared.js";
 import type { Hop } from "../hops.js";
 import { isMeantFor } from "../hosts.js";
+import type { Miss } from "./funnel.js";
 import type { Patch } from "./patch.js";
 import { startsWith } from "./paths.js";
-import type { Miss } from "./reach.js";
 
 // A patch that matches nothing may be waiting for a Service, a port or a filter that this proxy does not have. It is a
 // fault of this call only where what it says points at the call.

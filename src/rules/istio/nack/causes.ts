@@ -5,13 +5,14 @@ import type { Pod } from "../../../evidence/kube-objects.js";
 import type { Question } from "../../../evidence/question.js";
 import { configOf } from "../../../mesh/envoy/config.js";
 import type { End } from "../../../mesh/istio/ends.js";
+import { dumpOf } from "../../../mesh/istio/hops.js";
+import { blameFor } from "../../../mesh/istio/nack/blame.js";
 import { type Scene, sceneOf } from "../../../mesh/istio/nack/scene.js";
 import { heldDump, isLogEnough, type Signs, signsOf } from "../../../mesh/istio/nack/signs.js";
 import { lastingDriftAt } from "../../../mesh/istio/nack/standing.js";
-import { type Blame, blameFor, type Fault } from "../../../mesh/istio/nack/suspects.js";
+import type { Blame, Fault } from "../../../mesh/istio/nack/suspects.js";
 import { type Complaint, complaintsIn } from "../../../mesh/istio/nack/text.js";
 import { unheldPatches } from "../../../mesh/istio/nack/unheld.js";
-import { dumpOf } from "../../../mesh/istio/hops.js";
 import { refuseBlind, rejectionsIn } from "../../../mesh/istio/rejections.js";
 import { fullName } from "../../../mesh/kube/refs.js";
 import { groupBy } from "../../../support/collections.js";
@@ -45,7 +46,9 @@ function faultsIn({ offers, signs }: Scene): Fault[] {
   return lint(configOf({ resources: [...kept, ...offered], complete: [] }), offered)
     .filter((flaw) => isFatal(flaw) && !accepted.has(keyOf(flaw)))
     .map(({ resource, path, clashesWith, draft }) => ({
-      places: [{ resource, path }, clashesWith].flatMap((place) => (place?.resource ? [{ resource: place.resource, path: place.path }] : [])),
+      places: [{ resource, path }, clashesWith].flatMap((place) =>
+        place?.resource ? [{ resource: place.resource, path: place.path }] : [],
+      ),
       problem: draft.message.replace(/^[^:]*: |\.$/g, ""),
       help: draft.help,
     }));
@@ -53,7 +56,8 @@ function faultsIn({ offers, signs }: Scene): Fault[] {
 
 /** With no text and no counter, a route table is known to be rejected when it stays away and has a fault. */
 function inferred(type: XdsType, signs: Signs, evidence: Evidence): Scene[] {
-  const lacks = (sample: Evidence): boolean => unheldPatches(type, [], signs, dumpOf(signs.pod, sample), evidence).length > 0;
+  const lacks = (sample: Evidence): boolean =>
+    unheldPatches(type, [], signs, dumpOf(signs.pod, sample), evidence).length > 0;
   const drifted = lastingDriftAt(type, signs, evidence);
   if (!(drifted ? drifted.length > 0 : lacks(evidence) && lacks(evidence.later()))) return [];
   const seen = "it has not taken a route table that has a fault, and no log reaches back to the rejection";
@@ -64,7 +68,8 @@ function inferred(type: XdsType, signs: Signs, evidence: Evidence): Scene[] {
 function sightingsOn(pod: Pod, end: End, evidence: Evidence): Sighting[] {
   const signs = signsOf(pod, end.install, evidence);
   const found = mapTogether(rejectionsIn(signs, evidence), (rejection) => sceneOf(rejection, signs, evidence));
-  const scenes = found.length === 0 && heldDump(signs) && !isLogEnough(signs) ? inferred("rds", signs, evidence) : found;
+  const scenes =
+    found.length === 0 && heldDump(signs) && !isLogEnough(signs) ? inferred("rds", signs, evidence) : found;
   if (scenes.length === 0) refuseBlind(signs, evidence);
   return mapTogether(scenes, (scene) => {
     const { text, names } = scene.rejection;
@@ -88,9 +93,12 @@ function keyOf({ scene, complaint, blame: { suspects } }: Sighting): string {
 
 export const causes: Subjects<Cause> = {
   find(question: Question, evidence) {
-    const results = mapTogether(ends.find(question, evidence), (end) => (end.ok ? sightingsAt(end.value, evidence) : [end])).flat();
+    const results = mapTogether(ends.find(question, evidence), (end) =>
+      end.ok ? sightingsAt(end.value, evidence) : [end],
+    ).flat();
     const sightings = results.flatMap((each) => (each.ok ? each.value : []));
-    const groups = sightings.length === 0 && results.some(({ ok }) => ok) ? [[]] : [...groupBy(sightings, keyOf).values()];
+    const groups =
+      sightings.length === 0 && results.some(({ ok }) => ok) ? [[]] : [...groupBy(sightings, keyOf).values()];
     return [
       ...groups.map((group) => ({ ok: true as const, value: { scope: "", sightings: group } })),
       ...results.flatMap((each) => (each.ok ? [] : [each])),

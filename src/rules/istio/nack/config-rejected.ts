@@ -8,14 +8,15 @@ import { heldDump } from "../../../mesh/istio/nack/signs.js";
 import { stuckBehind } from "../../../mesh/istio/nack/stuck.js";
 import { awaitedBy } from "../../../mesh/istio/nack/unheld.js";
 import { proxyId } from "../../../mesh/istio/proxy.js";
-import { fullName, type ObjectRef, shortName } from "../../../mesh/kube/refs.js";
+import { fullName } from "../../../mesh/kube/refs.js";
 import { workloadLabel } from "../../../mesh/kube/workloads.js";
 import { unique, uniqueBy } from "../../../support/collections.js";
 import { formatRelative } from "../../../support/duration.js";
 import { listOf } from "../../../support/text.js";
-import { type Draft, defineRule, type EvidenceLine } from "../../rule.js";
+import { type Draft, defineRule } from "../../rule.js";
 import { fromKubernetes, fromProxies, present } from "../../wording.js";
 import { WITNESSES } from "../sync-subjects.js";
+import { attribution } from "./attribution.js";
 import { causes, type Sighting } from "./causes.js";
 import { isRestartSafe, livingOn, restartAdvice, whatIsRefused } from "./consequences.js";
 
@@ -40,45 +41,6 @@ function namesIn({ scene, complaint, blame }: Sighting): string[] {
 /** A breach of a constraint in a resource's own fields is met while the response is decoded. */
 const losesResponse = ({ only, rejection: { text = "" } }: Scene): boolean =>
   only.length === 0 && /^goo\.gle\/debug|^Proto constraint|^duplicate (name|cluster|listener)/.test(text);
-
-const placeOf = (ref: ObjectRef): string => `${shortName(ref)}${ref.field ? `, ${ref.field}` : ""}`;
-
-function attribution({
-  scene,
-  blame,
-  end,
-}: Sighting): Pick<Draft, "culprit" | "alternatives" | "help" | "kubectl"> & { line: EvidenceLine } {
-  const { suspects, others, how, fault } = blame;
-  const [first, ...rest] = suspects.map(({ ref }) => ref);
-  const [hidden] = scene.hidden;
-  if (!first)
-    return {
-      culprit: end.owner,
-      alternatives: others,
-      line: fromKubernetes(
-        hidden
-          ? `no object that you may read accounts for it, and EnvoyFilters in ${hidden}, which you may not read, reach this proxy too`
-          : "no patch or object could be tied to the text",
-      ),
-      help: hidden
-        ? `The workload itself is not at fault. Give Envoy's words to whoever runs ${hidden}.`
-        : "The workload itself may not be at fault. Look in the mesh config, and in the pod's annotations, for what Envoy's words name.",
-      kubectl: ["logs", scene.signs.pod.metadata.name, "-c", "istio-proxy"],
-    };
-  return {
-    culprit: first,
-    alternatives: [...rest, ...others],
-    line: fromKubernetes(
-      rest.length > 0
-        ? `it is one of ${listOf([first, ...rest].map(placeOf).map((each) => `(${each})`))}: ${how}, and Envoy's words do not tell them apart`
-        : `${fullName(first)} is behind it: ${how}${fault ? ` (${fault.problem})` : ""}`,
-    ),
-    help:
-      rest.length > 0
-        ? "Take out one at a time, starting with this, the last to change."
-        : (fault?.help ?? "Correct it, or take it out."),
-  };
-}
 
 function quotation({ scene, complaint }: Sighting): string | undefined {
   const { text } = scene.rejection;
@@ -177,6 +139,7 @@ export const configRejected = defineRule({
     "istio/proxy-stale",
     "istio/endpoints-stale",
     "istio/policy-stale",
+    "istio/handshake-failed",
     "istio/proxy-unconfigured",
     "istio/proxy-down",
     "istio/config-warming",
