@@ -47,7 +47,8 @@ export function referrerOf(
   { hop, name, call }: NamedBranch,
   evidence: Evidence,
 ): { ref: ObjectRef; destination: NonNullable<Destined["destination"]> } | undefined {
-  const { object, ref } = routeOriginOf(hop, evidence) ?? {};
+  const ref = routeOriginOf(hop, evidence)?.ref;
+  const object = ref && virtualServicesFor(call, evidence).find((each) => fullName(refOf(each)) === fullName(ref));
   if (!object || !ref) return undefined;
   const matching = destinationsOf(object).filter(
     ({ destination: { host = "", subset, port } = {} }) =>
