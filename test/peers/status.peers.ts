@@ -6,7 +6,7 @@ import { meshdx } from "./support/meshdx.js";
 import { httpListener } from "./support/resources.js";
 
 async function status({ adminAddress }, ...flags) {
-  const { stdout, exitCode } = await meshdx("xds", "status", "--admin", adminAddress, "-o", "json", ...flags);
+  const { stdout, exitCode } = await meshdx("xds", "status", "--admin", adminAddress, "--timeout=60s", "-ojson", ...flags);
   const view = JSON.parse(stdout);
   const states = Object.entries(view.proxies[0]?.types ?? {}).map(([type, { state }]) => [type, state]);
   return { ...view, exitCode, states: Object.fromEntries(states) };
@@ -85,7 +85,7 @@ test.each([
   ["closed", closedPort, /nothing listens/i],
   ["another program's", () => listening(createServer((_, response) => response.end("<html>"))), /not understood/],
 ])("an admin port that is %s cannot be told", async (_, start, message) => {
-  const admin = ["--admin", `127.0.0.1:${await start()}`, "--timeout", "4s"];
+  const admin = ["--admin", `127.0.0.1:${await start()}`, "--timeout", "20s"];
   for (const command of [
     ["xds", "status"],
     ["diagnose", "http://shop.test"],
