@@ -29,7 +29,7 @@ const UNROUTED: Ending["why"][] = ["no-listener", "no-chain", "handshake", "not-
 export type PassageAt = Passage & { scope: string; entry: Entry };
 
 /** Calls that a gateway does not route, or for which it cannot be asked, and what the declared objects make of them. */
-export const doubtedPassages = expand(
+const doubtedPassages = expand(
   only(entries, ({ hop }) => !hop || UNROUTED.some((why) => why === hop.trace.ending?.why)),
   (entry, evidence): PassageAt[] => [{ ...passageOf(entry, evidence), scope: entry.scope, entry }],
 );

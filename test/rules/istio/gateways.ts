@@ -1,7 +1,8 @@
 import { ask, edit, recorded, saw } from "../../support/istio-world.js";
-import { error, healthy, instead, unknown } from "../../support/world-cases.js";
+import { error, healthy, instead } from "../../support/world-cases.js";
 
 // Several cases pair a gateway that really has no route, or no listener, with other objects that would give the same.
+// They use a tenant's recording, which has no istiod to contradict them.
 
 const specs = (plural: string, group: string) => (change) =>
   edit(new RegExp(`^list ${plural}\\.${group}`), (objects) => {
@@ -20,12 +21,27 @@ const noStatus = ask((question) => {
   question.status = undefined;
 });
 
-const WORKING = recorded("healthy-gateway-http");
-const HTTPS = recorded("healthy-gateway-https");
-const API = recorded("healthy-gateway-api");
-const UNROUTED = [recorded("gateway-misspelt"), route(set({ gateways: ["public"] }))];
+const fromOutside = ask((question) => {
+  question.from = undefined;
+  question.target.host = "lb.eu.example.com";
+});
+const fromGateway = ask(({ from }) => Object.assign(from, { name: "edge" }));
+const wholeService = (name: string) =>
+  ask((question) => {
+    question.target = { type: "service", namespace: question.namespace, name };
+  });
+
+const tenant = (name: string) => (world) => {
+  recorded(`${name}.tenant`)(world);
+  noStatus(world);
+};
+
+const WORKING = tenant("healthy-gateway-http");
+const HTTPS = tenant("healthy-gateway-https");
+const API = tenant("healthy-gateway-api");
+const UNROUTED = [tenant("gateway-misspelt"), route(set({ gateways: ["public"] }))];
 const SHARED = recorded("healthy-ingress-http.tenant");
-const DEAF = [recorded("gateway-selects-nothing"), gateway(set({ selector: { app: "edge" } }))];
+const DEAF = [tenant("gateway-selects-nothing"), gateway(set({ selector: { app: "edge" } }))];
 const API_ELSEWHERE = [API, call({ headers: [["host", "shop.example.org"]] })];
 const API_UNROUTED = [
   API,
@@ -48,7 +64,14 @@ export const GATEWAYS = {
       gateway(set({ selector: { istio: "ingress" } })),
       saw("reset"),
     ),
+    error(
+      "the call comes from outside",
+      "Gateway/public spec.selector",
+      recorded("gateway-selects-nothing"),
+      fromOutside,
+    ),
     healthy("it matches the gateway", WORKING),
+    healthy("a call from outside finds the gateway by it", WORKING, fromOutside),
   ],
   "gateway-port-unserved": [
     error(
@@ -62,6 +85,7 @@ export const GATEWAYS = {
       ...DEAF,
       edit(/^list (gateways|virtualservices)/, () => []),
     ),
+    healthy("no call is named, and one port of the gateway's Service is not in use", WORKING, wholeService("edge")),
     healthy("the server has the Service's port, and the pod listens on another", WORKING),
   ],
   "gateway-port-unexposed": [
@@ -86,7 +110,6 @@ export const GATEWAYS = {
       HTTPS,
       call({ scheme: "http", protocol: "http" }),
     ),
-    unknown("a tcp:// target may be TLS", "gateway protocol", HTTPS, call({ scheme: "tcp", protocol: "tcp" })),
     healthy("a TCP server takes any bytes", recorded("healthy-gateway-tcp")),
     healthy("TLS is passed through", recorded("healthy-gateway-passthrough")),
   ],
@@ -124,9 +147,30 @@ export const GATEWAYS = {
     ),
     error("a listener's hostname does not cover it", "Gateway/public spec.listeners[0].hostname", ...API_ELSEWHERE),
     healthy("a wildcard covers it", API),
+    healthy(
+      "the question is about a call from the gateway to its backend",
+      WORKING,
+      fromGateway,
+      call({ host: "web", headers: [] }),
+    ),
+    healthy("it is about all of that backend", WORKING, fromGateway, wholeService("web")),
   ],
   "gateway-route-unbound": [
     error("the Gateway's name is misspelt", "VirtualService/web spec.gateways[0]", recorded("gateway-misspelt")),
+    error(
+      "a call from outside has that route",
+      "VirtualService/web spec.gateways[0]",
+      recorded("gateway-misspelt"),
+      fromOutside,
+    ),
+    error(
+      "a tenant's call from outside has such a route",
+      "VirtualService/web spec.gateways[0]",
+      SHARED,
+      fromOutside,
+      noStatus,
+      route(set({ gateways: ["publik"] })),
+    ),
     error(
       "the VirtualService names no Gateway",
       "VirtualService/web spec.gateways",
@@ -227,7 +271,7 @@ export const GATEWAYS = {
     ),
     healthy(
       "the server redirects to HTTPS",
-      recorded("gateway-misspelt"),
+      tenant("gateway-misspelt"),
       edit(/^envoy-config .*edge/, ({ resources }) => {
         for (const { body } of resources) for (const host of body.virtual_hosts ?? []) host.require_tls = "ALL";
       }),
@@ -270,18 +314,18 @@ export const GATEWAYS = {
     error(
       "the parent's port is the container's",
       "HTTPRoute/web spec.parentRefs[0].port",
-      recorded("httproute-parent-group"),
+      tenant("httproute-parent-group"),
       parent({ group: "", port: 8080 }),
     ),
     error(
       "the parent is misspelt",
       "HTTPRoute/web spec.parentRefs[0].name",
-      recorded("httproute-parent-group"),
+      tenant("httproute-parent-group"),
       parent({ group: "", name: "wbe" }),
     ),
     healthy(
       "it would not match the call",
-      recorded("httproute-parent-group"),
+      tenant("httproute-parent-group"),
       httpRoute(({ rules }) => Object.assign(rules[0], { matches: [{ path: { value: "/api" } }] })),
     ),
     instead("virtual-service-unused", "it is the VirtualService that is hidden", recorded("httproute-hides-route")),
@@ -321,7 +365,13 @@ export const GATEWAYS = {
       ASKS_CERTIFICATE,
       server({ tls: { mode: "ISTIO_MUTUAL" } }),
     ),
-    unknown("the application may have a certificate", "client certificate", HTTPS, ASKS_CERTIFICATE),
+    error(
+      "the connection to a MUTUAL server is reset",
+      "Gateway/public spec.servers[0].tls",
+      HTTPS,
+      ASKS_CERTIFICATE,
+      saw("reset"),
+    ),
     healthy("a sidecar shows its own to an egress gateway", recorded("healthy-gateway-egress")),
   ],
   "credential-missing": [

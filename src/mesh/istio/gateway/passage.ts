@@ -104,7 +104,12 @@ export const passageOf = derived((entry: Entry, evidence: Evidence): Passage => 
     (each) => [
       Number(routeFit(each.route, site) > 1 && each.outcome !== "unbound"),
       Number(isHome(each.route, site)),
-      Number(inForce !== undefined && isStray(each, site)),
+      // One that would take the call explains more than one that is attached and does not.
+      Number(
+        each.outcome === "dropped"
+          ? ruleTaking(each, site) !== undefined
+          : inForce !== undefined && isStray(each, site),
+      ),
       progress(each),
     ],
   );

@@ -123,7 +123,7 @@ export function listenerFault({ gateway, listener }: Server, type: string): Cond
 export const CA_SUFFIX = "-cacert";
 
 /** A Secret that a server takes its certificate from. */
-export interface ServerSecret {
+interface ServerSecret {
   name: string;
   /** Absent where it is that of the gateway's pods. */
   namespace?: string;
