@@ -23,7 +23,7 @@ const DEBUG_READS = {
   "/debug/configz": [],
   "/debug/registryz": [],
 };
-const ADMIN_READS = ["/config_dump", "/clusters", "/stats", "/certs"];
+const ADMIN_READS = ["/config_dump", "/clusters", "/stats"];
 
 const POD_IP = "10.42.0.7";
 const pod = keepPod({
@@ -58,28 +58,32 @@ test("one file names istiod's debug paths, and few make requests to a pod's HTTP
   const using = (pattern) => files.filter((path) => pattern.test(readFileSync(new URL(path, source), "utf8"))).sort();
   expect(using(/["`]\/debug\b/)).toEqual(["evidence/istio/istiod.ts"]);
   expect(using(/adsz|cachez|force_disconnect|(push|clear)=true/)).toEqual([]);
-  expect(using(/probe: "http",/).filter((path) => !path.includes("linkerd"))).toEqual([
+  expect(using(/probe: "http",/)).toEqual([
     "evidence/envoy/admin.ts",
     "evidence/istio/istiod.ts",
+    "evidence/metrics.ts",
   ]);
 });
 
-test.each(["healthy", "healthy-plaintext-port-closed", "proxy-cut-off"])("a diagnosis of %s only reads", (name) => {
-  const observe = vi.spyOn(Evidence.prototype, "observe");
-  const prefetch = vi.spyOn(Evidence.prototype, "prefetch");
-  onTestFinished(() => void vi.restoreAllMocks());
-  examineIstioWorld(recorded(name));
-  const requests = [...observe.mock.calls, ...prefetch.mock.calls].flat(2).map(({ request }) => request);
-  const ports = new Set();
-  for (const request of new Map(requests.map((each) => [JSON.stringify(each), each])).values()) {
-    if (request.probe === "kube") continue;
-    const { port } = request.peer ?? request.server.peer;
-    ports.add(`${request.probe} ${port}`);
-    if (port === 15014) expectDebugRead(request.path);
-    if (port === 15000) expect(ADMIN_READS).toContain(request.path.split("?")[0]);
-  }
-  expect([...ports].sort()).toEqual(["http 15000", "http 15014", "xds 15010"]);
-});
+test.each(["healthy-two-replicas", "healthy-plaintext-port-closed", "proxy-cut-off"])(
+  "a diagnosis of %s only reads",
+  (name) => {
+    const observe = vi.spyOn(Evidence.prototype, "observe");
+    const prefetch = vi.spyOn(Evidence.prototype, "prefetch");
+    onTestFinished(() => void vi.restoreAllMocks());
+    examineIstioWorld(recorded(name));
+    const requests = [...observe.mock.calls, ...prefetch.mock.calls].flat(2).map(({ request }) => request);
+    const ports = new Set();
+    for (const request of new Map(requests.map((each) => [JSON.stringify(each), each])).values()) {
+      if (request.probe === "kube") continue;
+      const { port } = request.peer ?? request.server.peer;
+      ports.add(`${request.probe} ${port}`);
+      if (port === 15014) expectDebugRead(request.path);
+      if (port === 15000) expect(ADMIN_READS).toContain(request.path.split("?")[0]);
+    }
+    expect([...ports].sort()).toEqual(["http 15000", "http 15014", "xds 15010"]);
+  },
+);
 
 /** What reaches an Envoy's admin port and istiod when meshdx poses as the pod. Without `node` the admin port fails. */
 async function pose(node) {
