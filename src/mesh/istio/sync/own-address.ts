@@ -9,14 +9,15 @@ function isForItself(resource: Resource, ips: readonly string[]): boolean {
   return resource.type === "lds" && ips.includes(resource.body.address?.socket_address?.address ?? "");
 }
 
-/** A Sidecar's ingress puts the proxy's address into its listeners and inbound clusters. */
+/** The whole address, also inside a name. A range is a policy's, whose author wrote it. */
+const mentionsOf = (ip: string): RegExp =>
+  new RegExp(`(?<![\\da-f.]|"address_prefix":")${ip.replaceAll(".", "\\.")}(?![\\da-f])`, "g");
+
+/** A Sidecar's ingress puts the proxy's address into its inbound clusters, and into the names of filter chains and stats. */
 function withAddresses(resource: Resource, ips: readonly string[]): Resource {
   if (resource.type !== "lds" && !resource.name.startsWith("inbound|")) return resource;
   const text = JSON.stringify(resource);
-  const own = ips.reduce(
-    (each, ip) => each.replace(new RegExp(`(?<=")${dummyFor(ip).replaceAll(".", "\\.")}(?=["_])`, "g"), ip),
-    text,
-  );
+  const own = ips.reduce((each, ip) => each.replace(mentionsOf(dummyFor(ip)), ip), text);
   return own === text ? resource : JSON.parse(own);
 }
 
