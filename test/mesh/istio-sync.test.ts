@@ -50,7 +50,11 @@ test("with both of istiod's ports off, the report says what was not checked", ()
 
 test("the dummy address gives way to the pod's, and no listener is kept for calls to itself", () => {
   const at = (address) => ({ socket_address: { address } });
-  const listener = (ip) => ({ type: "lds", name: `${ip}_7000`, body: { address: at(ip) } });
+  const listener = (ip) => ({
+    type: "lds",
+    name: `${ip}_7000`,
+    body: { address: at(ip), stat_prefix: `inbound_${ip}_7000;` },
+  });
   const inbound = (ip) => ({ type: "cds", name: "inbound|8080||", body: { at: at(ip) } });
   const resources = [listener("10.0.0.1"), listener("192.0.2.10"), listener("192.0.2.1"), inbound("192.0.2.1")];
   expect(asForOwnAddress({ resources, complete: [] }, { status: { ips: ["10.0.0.1"] } }).resources).toEqual([

@@ -1,10 +1,14 @@
 import { gap, observed } from "../../src/evidence/observation.js";
-import { edit, recorded } from "./istio-world.js";
+import { comparingViews, edit, recorded } from "./istio-world.js";
 
 // Changes to what istiod and the proxies say of their streams, on a healthy mesh with two replicas.
 
-export const twoReplicas = recorded("healthy-two-replicas");
-export const asTenant = recorded("healthy-two-replicas.tenant");
+export const compared = (name: string) => (world) => {
+  recorded(name)(world);
+  comparingViews(world);
+};
+export const twoReplicas = compared("healthy-two-replicas");
+export const asTenant = compared("healthy-two-replicas.tenant");
 
 export const failing =
   (key: RegExp, detail: string, peer?: string, fromSample = 0) =>

@@ -13,6 +13,7 @@ class World {
   recording = "healthy.operator";
   changes = [];
   asks = [];
+  comparesViews = false;
   laterByMs = 0;
 }
 
@@ -77,7 +78,7 @@ export const declare =
     world.changes.push({ key: new RegExp(`^list ${plural}\\.\\w+\\.istio\\.io `), fromSample: 0, apply: add });
   };
 
-export function examineIstioWorld(...steps) {
+export function istioWorld(...steps) {
   const world = new World();
   for (const step of steps) step(world);
   const file = new URL(`../recordings/istio/${world.recording}.json`, import.meta.url);
@@ -93,6 +94,24 @@ export function examineIstioWorld(...steps) {
     const answer = stored && changes.reduce((value, { apply }) => apply(value, question), stored);
     return answer && { elapsedMs: Number(sample) * 1000, read: () => answer };
   };
-  const examination = examine(question, new Evidence({ capturedAt, entries: { get } }));
+  const isLopsided = world.changes.length > 0 && !world.comparesViews;
+  return { question, capturedAt, isLopsided, evidence: new Evidence({ capturedAt, entries: { get } }) };
+}
+
+/** These set one view against another, so a change that a test makes to one view alone would raise them. */
+const COMPARING = /^istio\/(proxy-stale|endpoints-stale|replica-stale|replicas-disagree)$/;
+
+/** For a test that means the views to part. */
+export const comparingViews = (world) => {
+  world.comparesViews = true;
+};
+
+export function examineIstioWorld(...steps) {
+  const { question, capturedAt, isLopsided, evidence } = istioWorld(...steps);
+  const whole = examine(question, evidence);
+  const runs = whole.runs.filter(
+    ({ rule, outcome }) => !(isLopsided && COMPARING.test(rule.id) && "drafts" in outcome),
+  );
+  const examination = { ...whole, runs };
   return { examination, report: toReport(examination, { type: "recording", capturedAt, context: "world" }, STRICT) };
 }

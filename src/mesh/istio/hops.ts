@@ -73,7 +73,7 @@ export function traceAs(role: Hop["role"], arrival: Arrival, upstream: Upstream)
   // Without its catch-all listener a sidecar refuses every connection, whatever other listeners it has.
   return traceCall(
     arrival,
-    entry && !redirectedTo ? { config: configOf({ resources: [], complete: [] }) } : upstream,
+    entry && !redirectedTo ? { config: configOf({ resources: [], complete: ["lds"] }) } : upstream,
     redirectedTo,
   );
 }

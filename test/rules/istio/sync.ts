@@ -1,6 +1,7 @@
 import {
   asTenant,
   briefly,
+  compared,
   counters,
   debugPortOff,
   editPod,
@@ -106,12 +107,13 @@ export const SYNC: RuleCases = {
     ),
     healthy("the difference is gone in the second sample", twoReplicas, briefly(HELD, otherTimeout)),
     healthy("a cluster differs that the call does not use", twoReplicas, edit(SERVED, slowCluster(/\|istiod\./))),
-    healthy("istiod's debug port stands in for its plaintext port", recorded("healthy-plaintext-port-closed")),
+    healthy("istiod's debug port stands in for its plaintext port", compared("healthy-plaintext-port-closed")),
+    healthy("the pod's own address is in its config", recorded("healthy-own-address")),
     healthy("istiod's debug port is off", twoReplicas, debugPortOff),
     error(
       "the debug port shows another cluster",
       CLIENT,
-      recorded("healthy-plaintext-port-closed"),
+      compared("healthy-plaintext-port-closed"),
       edit(/^istiod-config \S+ client-/, slowCluster(/^outbound\|80\|\|web\.istio-healthy-plain/)),
     ),
   ],

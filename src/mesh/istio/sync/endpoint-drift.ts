@@ -62,7 +62,7 @@ function isDeclaredElsewhere(ip: string, { name, call }: Branch, namespace: stri
   );
 }
 
-function differencesIn(branch: Branch, view: () => ResourceSet, evidence: Evidence): EndpointDifference[] {
+export function endpointDifferences(branch: Branch, view: () => ResourceSet, evidence: Evidence): EndpointDifference[] {
   const cluster = branch.leg?.cluster?.value;
   const behind = cluster?.type === "EDS" ? serviceOf(branch, evidence) : undefined;
   if (!cluster || !behind || !servicePort(behind.service, behind.port)) return [];
@@ -110,13 +110,13 @@ export function lastingEndpointDifferences(
     if (found.length === 0) return [];
     // Asked now, or each would wait for a window of its own.
     const [now] = together(
-      () => differencesIn(branch, () => view(sample), sample),
+      () => endpointDifferences(branch, () => view(sample), sample),
       () => view(sample),
       () => addressesOf(branch, sample),
     );
     return found.filter(({ text }) => now.some((each) => each.text === text));
   };
-  const twice = stillIn(differencesIn(branch, () => view(evidence), evidence).filter(counts), evidence.later());
+  const twice = stillIn(endpointDifferences(branch, () => view(evidence), evidence).filter(counts), evidence.later());
   return optional(() => stillIn(twice, evidence.later().later())) ?? twice;
 }
 

@@ -4,7 +4,11 @@ import { dumpOf, proxyName } from "../../../mesh/istio/hops.js";
 import { PROXY_CONTAINER } from "../../../mesh/istio/proxy.js";
 import { servedNow } from "../../../mesh/istio/served.js";
 import { disconnectionOf } from "../../../mesh/istio/sync/connection.js";
-import { isInTransit, lastingEndpointDifferences } from "../../../mesh/istio/sync/endpoint-drift.js";
+import {
+  endpointDifferences,
+  isInTransit,
+  lastingEndpointDifferences,
+} from "../../../mesh/istio/sync/endpoint-drift.js";
 import { installFor } from "../../../mesh/istio/sync/path-drift.js";
 import { unlessGone } from "../../../mesh/kube/pods.js";
 import { listOf } from "../../../support/text.js";
@@ -41,9 +45,9 @@ export const endpointsStale = defineRule({
     );
     if (!found?.length) return [];
     const install = installFor(pod, call);
-    // A connected proxy holds what it is sent, so istiod is the likelier unless it could be asked.
-    const blamesIstiod =
-      !optional(() => servedNow(pod, install, evidence)) && !optional(() => disconnectionOf(pod, evidence));
+    // A connected proxy holds what it is sent, so istiod is the likelier unless it was seen to serve the right ones.
+    const served = optional(() => endpointDifferences(branch, () => servedNow(pod, install, evidence), evidence));
+    const blamesIstiod = served?.length !== 0 && !optional(() => disconnectionOf(pod, evidence));
     const [owner, istiod] = [ownerOf(hop, evidence), istiodRef(install)];
     const { outcome, ...effect } = endpointEffect(found);
     return [
@@ -54,7 +58,7 @@ export const endpointsStale = defineRule({
         message: `The endpoints of ${label} in ${proxyName(hop)} are not those that Kubernetes lists, so ${outcome}.`,
         evidence: [fromProxies(hop.pods, listOf(found.map(({ text }) => text)))],
         help: blamesIstiod
-          ? "Ask whoever runs the mesh whether a replica of istiod has lost the API server."
+          ? "Check whether a replica of istiod has lost the API server."
           : "Its log says whether updates reach it. Restart it only once they do.",
         kubectl: blamesIstiod
           ? ["logs", `deploy/${istiod.name}`, "--tail=50"]
