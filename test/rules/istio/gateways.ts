@@ -51,7 +51,10 @@ const API_UNROUTED = [
 ];
 const ASKS_CERTIFICATE = edit(/^envoy-config .*edge/, ({ resources }) => {
   for (const { transport_socket } of resources.flatMap(({ body }) => body.filter_chains ?? []))
-    if (transport_socket) transport_socket.typed_config.require_client_certificate = true;
+    if (transport_socket) {
+      transport_socket.typed_config.require_client_certificate = true;
+      transport_socket.typed_config.common_tls_context.validation_context = { trusted_ca: { filename: "/etc/ca.crt" } };
+    }
 });
 
 export const GATEWAYS = {

@@ -106,7 +106,7 @@ export const gatewaySecretMissing = defineRule({
   stage: "route",
   stream: "sds",
   views: ["declared", "held"],
-  explains: [...GATEWAY_SYMPTOMS, "istio/config-warming"],
+  explains: [...GATEWAY_SYMPTOMS, "istio/config-warming", "istio/proxy-stale"],
   page: {
     title: "The gateway does not have the certificate that its server names",
     cause:
