@@ -8,7 +8,7 @@ import { plural } from "../../support/text.js";
 import type { Install } from "./control-plane.js";
 import { countsOf, heldDump, isLogEnough, type Signs, signsOf } from "./nack/signs.js";
 import { lastingDriftAt, whyCountedStands, whyLoggedStands } from "./nack/standing.js";
-import { complaintsIn, isCut, isPartial } from "./nack/text.js";
+import { complaintsIn, isCut } from "./nack/text.js";
 import { adminOf, proxyId, proxyStatus } from "./proxy.js";
 
 /** A rejection that still stands. */
@@ -38,14 +38,16 @@ function remembered(type: XdsType, own: Logged | undefined, signs: Signs, eviden
   if (!own && rejected === 0 && (type !== "rds" || isLogEnough(signs))) return undefined;
   // Listeners are always sent whole, so istiod does not forget their rejection.
   if (type === "lds" && signs.sync?.types.lds?.state === "synced") return undefined;
+  // Route tables are sent whole too, so one that has outlived a later push in silence was mended.
+  if (type === "rds" && own && signs.stats && !whyLoggedStands(type, own, signs, evidence)) return undefined;
   const drifted = lastingDriftAt(type, signs, evidence);
   if (drifted?.length === 0) return undefined;
   const logged = own ?? (drifted && fromIstiodLog(type, signs, evidence));
   const record = logged ? "a log has the rejection" : `it has counted ${plural(rejected, "rejected update")}`;
   if (!logged && rejected === 0) return undefined;
   if (drifted) {
-    const named = logged && isPartial(logged.text) ? complaintsIn(logged.text).flatMap(({ names }) => names) : drifted;
-    const names = named.filter((name) => drifted.includes(name));
+    const named = logged ? complaintsIn(logged.text).flatMap(({ names }) => names) : [];
+    const names = drifted.filter((name) => named.length === 0 || named.includes(name));
     return names.length > 0 ? { logged, names, seen: `${record}, and it does not hold what istiod serves` } : undefined;
   }
   if (!signs.dump)

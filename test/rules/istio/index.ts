@@ -1,5 +1,6 @@
 import { BEHAVIOR } from "./behavior.js";
 import { GATEWAYS } from "./gateways.js";
+import { NACK } from "./nack.js";
 import { IDENTITY, POLICY } from "./security.js";
 import { SYNC } from "./sync.js";
 
@@ -9,4 +10,5 @@ export const ISTIO_CASES = {
   ...POLICY,
   ...IDENTITY,
   ...SYNC,
+  ...NACK,
 };

@@ -2,8 +2,10 @@ import { referencesOf } from "../../../evidence/envoy/references.js";
 import type { XdsType } from "../../../evidence/envoy/resources.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { Logged } from "../../../evidence/istio/logs.js";
+import { unique } from "../../../support/collections.js";
 import { fullName, refOf } from "../../kube/refs.js";
 import { dumpOf } from "../hops.js";
+import { valueAt } from "../patches/paths.js";
 import { isGateway } from "../proxy.js";
 import { changedAt, declaredFor } from "./declared.js";
 import { mentionIn } from "./mentions.js";
@@ -13,12 +15,20 @@ import { unheldPatches } from "./unheld.js";
 
 // A log and a counter outlive the rejection that they record. Each function here gives the proof that one still stands.
 
-/** The resources that a connected proxy has lacked, or held otherwise than served, in two samples. */
+/** The resources in which a connected proxy has lacked the same served value in two samples. A busy mesh always has some update in flight. */
 export function lastingDriftAt(type: XdsType, signs: Signs, evidence: Evidence): string[] | undefined {
-  const namesIn = (sample: Evidence): string[] | undefined =>
-    driftAt(type, signs, sample)?.flatMap(({ name, served }) => (served ? [name] : []));
-  const first = signs.sync && namesIn(evidence);
-  return first?.length ? namesIn(evidence.later())?.filter((name) => first.includes(name)) : first;
+  const lackedIn = (sample: Evidence) =>
+    driftAt(type, signs, sample)?.flatMap(({ name, served, held, paths }) =>
+      (served ? (held ? paths : [["name"]]) : []).map((path) => ({
+        name,
+        key: JSON.stringify([name, path.at(-1), valueAt(served?.body, path)]),
+      })),
+    );
+  const first = signs.sync && lackedIn(evidence);
+  if (!first?.length) return first && [];
+  const keys = new Set(first.map(({ key }) => key));
+  const second = lackedIn(evidence.later());
+  return second && unique(second.flatMap(({ name, key }) => (keys.has(key) ? [name] : [])));
 }
 
 /** When a response of this type last came, whatever became of it. */

@@ -86,16 +86,19 @@ export function closestTo(miss: Miss, hop: Hop): string | undefined {
 }
 
 export function isMissMeant(patch: Patch, miss: Miss, hop: Hop): boolean {
+  const isAimed = (patch.filter.spec.workloadSelector ?? patch.filter.spec.targetRefs) !== undefined;
+  // One for every proxy and every side is there for the callers, if it is for this call at all.
+  if (!isAimed && hop.role === "inbound" && patch.match.context !== CONTEXTS.inbound) return false;
   const passed = namesOnPath(miss, hop);
   const byHost = namesCallsHost(patch, hop, miss);
   if (!miss.candidates.some(({ site }) => isOnPath(site, hop))) return false;
   if (byHost !== undefined) return byHost;
   const existing = miss.candidates.flatMap(({ names }) => names);
   if (passed.some((name) => isOldNameOf(miss.wanted, name) || isSlipFor(miss.wanted, name, existing))) return true;
+  // A patch for a whole namespace may well name a port or a filter that only some of its proxies have.
   const port = /(?:^|[|._])(\d+)\|*$/.exec(miss.wanted)?.[1];
-  if (port !== undefined) return portsOf(hop).includes(Number(port));
-  if (portsOf(hop).includes(patch.match.listener?.portNumber ?? 0)) return true;
-  // A filter for a whole namespace may well stand beside one that only some of its proxies have.
-  const { workloadSelector, targetRefs } = patch.filter.spec;
-  return /subFilter/.test(miss.field) && (workloadSelector ?? targetRefs) !== undefined;
+  if (port !== undefined) return isAimed && portsOf(hop).includes(Number(port));
+  if (isAimed && portsOf(hop).includes(patch.match.listener?.portNumber ?? 0)) return true;
+
+  return isAimed && /subFilter/.test(miss.field);
 }

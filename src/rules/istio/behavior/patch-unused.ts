@@ -34,7 +34,7 @@ function explanation(idle: Idle, hop: Hop): Reason {
         evidence: [
           fromProxies(
             hop.pods,
-            names.length > 0 ? `has ${listOf(names)}` : `nothing that the rest of the match reaches has a ${field}`,
+            names.length > 0 ? `has ${listOf(names, 3)}` : `nothing that the rest of the match reaches has a ${field}`,
           ),
         ],
         help: closest
