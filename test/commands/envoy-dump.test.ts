@@ -1,11 +1,11 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { dump as toYaml } from "js-yaml";
 import { afterAll, expect, test } from "vitest";
 import { expectFailure, run } from "../support/local-cluster-run.js";
 
-const DUMP = "test/recordings/envoy/config_dump.txt";
+const DUMP = resolve("test/recordings/envoy/config_dump.txt");
 const TEXT = readFileSync(DUMP, "utf8");
 const CALL = ["diagnose", "http://shop.test/webs", "--listener", "plain"];
 

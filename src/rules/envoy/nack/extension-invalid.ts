@@ -20,7 +20,9 @@ function checkType(scan: Scan, any: Any, path: FieldPath): void {
   const isOptional = holder.is_optional === true && (!isInBootstrap(scan) || inside.length > 0 || messageType(type));
   if (isOptional || path.includes("policies")) return;
   if (type === "") {
-    if (slot?.isPerRoute) scan.reject(path, "a route's filter config has no type", 'Add its "@type".');
+    // An empty config in a FilterConfig only turns the filter on.
+    const isSwitch = scan.ancestors.at(-2)?.type.name === "envoy.config.route.v3.FilterConfig";
+    if (slot?.isPerRoute && !isSwitch) scan.reject(path, "a route's filter config has no type", 'Add its "@type".');
   } else if (messageType(type) && !isIstioType(type)) {
     const misfit = slot?.misfit(type, contentOf(any).message);
     if (misfit) scan.reject(field, misfit.problem, misfit.help);

@@ -59,7 +59,7 @@ function startFailures({ proxy }: Asked, evidence: Evidence): Draft[] {
   if (dump.resources[0]?.at?.[0] !== "static_resources") return [];
   return lint(configOf(dump)).flatMap(({ resource, path, draft }) =>
     draft.effect === "rejected"
-      ? [{ ...draft, culprit: resource ? refAt({ resource, path }, proxy) : draft.culprit }]
+      ? [{ ...draft, scopes: ["rejected/"], culprit: resource ? refAt({ resource, path }, proxy) : draft.culprit }]
       : [],
   );
 }
