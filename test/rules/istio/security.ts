@@ -16,7 +16,7 @@ const to = (operation) => ({ to: [{ operation }] });
 
 /** The proxies admit nothing, and these are the rules of the policy that is declared. */
 const allowing = (...rules) => [
-  recorded("allow-selector-typo"),
+  recorded("allow-selector-typo.tenant"),
   edit(listOf("authorizationpolicies"), (objects) =>
     objects
       .filter(({ metadata }) => metadata.name === "callers")
@@ -117,7 +117,7 @@ export const POLICY = {
     instead(
       "policy-stale",
       "the policy has become a dry run",
-      recorded("deny-rule"),
+      recorded("deny-rule.tenant"),
       respec("authorizationpolicies", "no-writes", (_, { annotations }) =>
         Object.assign(annotations, { "istio.io/dry-run": "true" }),
       ),
@@ -132,7 +132,7 @@ export const POLICY = {
     instead(
       "request-denied",
       "the rule names that port",
-      recorded("tcp-deny-widened"),
+      recorded("tcp-deny-widened.tenant"),
       respec("authorizationpolicies", "no-deletes", (spec) =>
         Object.assign(spec, { rules: [to({ ports: ["7000"] })] }),
       ),
@@ -140,7 +140,12 @@ export const POLICY = {
   ],
   "provider-missing": [
     error("the provider is not defined", "AuthorizationPolicy/sso spec.provider.name", recorded("provider-missing")),
-    instead("policy-stale", "the policy is gone", recorded("provider-missing"), deleted("authorizationpolicies")),
+    instead(
+      "policy-stale",
+      "the policy is gone",
+      recorded("provider-missing.tenant"),
+      deleted("authorizationpolicies"),
+    ),
   ],
   "caller-no-identity": [
     error(
@@ -158,7 +163,7 @@ export const POLICY = {
     error(
       "the denying policy is gone",
       "Deployment/web",
-      recorded("allow-selector-typo"),
+      recorded("allow-selector-typo.tenant"),
       deleted("authorizationpolicies"),
     ),
     error("the declared rule admits the call", "Deployment/web", ...allowing(to({ ports: ["8080"] }))),
@@ -198,13 +203,13 @@ export const IDENTITY = {
     error(
       "an exception names the Service's port",
       'PeerAuthentication/web spec.portLevelMtls["80"]',
-      recorded("mtls-conflict"),
+      recorded("mtls-conflict.tenant"),
       declare("PeerAuthentication", "web", { ...ON_WEB, portLevelMtls: { 80: { mode: "DISABLE" } } }),
     ),
     error(
       "an older policy hides the permissive one",
       "PeerAuthentication/relaxed",
-      recorded("mtls-conflict"),
+      recorded("mtls-conflict.tenant"),
       declare("PeerAuthentication", "relaxed", { mtls: { mode: "PERMISSIVE" } }),
     ),
     healthy("both ends use mTLS", recorded("healthy-jwt")),
@@ -229,10 +234,15 @@ export const IDENTITY = {
     error(
       "the rule that forced mTLS is gone",
       "Deployment/client",
-      recorded("mutual-to-unmeshed"),
+      recorded("mutual-to-unmeshed.tenant"),
       deleted("destinationrules"),
     ),
-    error("the STRICT policy is gone", "Deployment/web", recorded("simple-to-strict"), deleted("peerauthentications")),
+    error(
+      "the STRICT policy is gone",
+      "Deployment/web",
+      recorded("simple-to-strict.tenant"),
+      deleted("peerauthentications"),
+    ),
     instead("mtls-required", "both are still declared", recorded("mtls-conflict")),
   ],
   "certificate-expiry": [

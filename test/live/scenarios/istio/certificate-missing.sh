@@ -2,6 +2,6 @@
 source "${BASH_SOURCE%/*}/../istio-helpers.sh"
 axis=identity culprit=Deployment/web status=503 rule=istio/certificate-missing
 fault() {
-  k patch deploy/web -p '{"spec": {"template": {"spec": {"containers": [{"name": "istio-proxy", "image": "auto", "env": [{"name": "CA_ADDR", "value": "127.0.0.1:1"}]}]}}, "strategy": {"type": "Recreate", "rollingUpdate": null}}}' >/dev/null
+  k patch deploy/web -p '{"spec": {"template": {"spec": {"containers": [{"name": "istio-proxy", "image": "auto", "imagePullPolicy": "IfNotPresent", "env": [{"name": "CA_ADDR", "value": "127.0.0.1:1"}]}]}}, "strategy": {"type": "Recreate", "rollingUpdate": null}}}' >/dev/null
   sleep 40
 }
