@@ -1,4 +1,4 @@
-import { attempt, MissingEvidence, NotChecked, optional, unwrap } from "../../evidence/attempt.js";
+import { type Attempt, attempt, MissingEvidence, NotChecked, optional, unwrap } from "../../evidence/attempt.js";
 import type { Node } from "../../evidence/envoy/messages.js";
 import type { ResourceSet } from "../../evidence/envoy/resources.js";
 import { served, type XdsRequest } from "../../evidence/envoy/subscription.js";
@@ -58,11 +58,11 @@ function debugDump({ proxy, replica, connection }: ProxySync, evidence: Evidence
 
 /** The listeners, route tables, clusters and endpoints that one replica serves to this pod's proxy now. */
 export function servedTo(pod: Pod, replica: Pod, evidence: Evidence): ResourceSet {
-  // Read first, since the stream adds a row of its own.
-  const synced = attempt(() => proxiesOn(replica, pod.metadata.namespace, evidence));
-  // A replica that hangs would cost a second wait.
-  if (!synced.ok && synced.obstacle instanceof MissingEvidence && synced.obstacle.gap.peer === "mute")
-    throw synced.obstacle;
+  const readSync = (): Attempt<ProxySync[]> => attempt(() => proxiesOn(replica, pod.metadata.namespace, evidence));
+  // Read before the first stream, which adds a row of its own. A replica that hangs on it would cost a second wait.
+  const before = evidence.sample === 0 ? readSync() : undefined;
+  if (before?.ok === false && before.obstacle instanceof MissingEvidence && before.obstacle.gap.peer === "mute")
+    throw before.obstacle;
   const query = served(`${replica.metadata.name} as ${proxyId(pod)}`, {
     ...posingRequest(pod, replica),
     start: [{ type: "cds" }, { type: "lds" }],
@@ -78,6 +78,7 @@ export function servedTo(pod: Pod, replica: Pod, evidence: Evidence): ResourceSe
     );
   }
   if (answer.peer !== "refused") return askIstiod(query, evidence);
+  const synced = readSync();
   if (!synced.ok && synced.obstacle instanceof NotChecked)
     throw new NotChecked(
       "served",

@@ -77,7 +77,13 @@ export function endpointDifferences(branch: Branch, view: () => ResourceSet, evi
   const extra = listed.flatMap((each) => {
     const slice = sliceOf(each);
     if (each.excluded.length > 0 || (slice && isCurrent(slice))) return [];
-    if (!slice && isDeclaredElsewhere(each.host, branch, behind.service.metadata.namespace, evidence)) return [];
+    // A later sample only confirms what the first one found.
+    if (
+      !slice &&
+      evidence.sample === 0 &&
+      isDeclaredElsewhere(each.host, branch, behind.service.metadata.namespace, evidence)
+    )
+      return [];
     const why = slice?.excluded ? EXCLUSION_TEXT[slice.excluded] : "in no EndpointSlice";
     const text = `${hostPort(each.host, each.port ?? 0)} is listed, and is ${why}`;
     return [{ ip: each.host, isExtra: true, text, hasOthers }];
