@@ -138,6 +138,8 @@ export function cachedObjects(replica: KubeObject): Query<CachedObject[]> {
       const { uid, annotations = {} } = raw.metadata ?? {};
       // istiod also lists what it has made from Ingresses and Gateway API objects, and what it reads from files.
       if (!uid || Object.keys(annotations).some((key) => key.startsWith("internal.istio.io/"))) return [];
+      // Gateway API has a kind Gateway too.
+      if (raw.apiVersion?.startsWith("gateway.networking.")) return [];
       const { kind, metadata } = keepObject(raw);
       const { namespace, name, generation, creationTimestamp } = metadata;
       return [{ kind, namespace, name, generation, creationTimestamp }];
