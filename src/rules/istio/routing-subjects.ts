@@ -23,7 +23,7 @@ import {
   namesHost,
   virtualServicesFor,
 } from "../../mesh/istio/virtual-services.js";
-import { type ObjectRef, refOf, shortName } from "../../mesh/kube/refs.js";
+import { fullName, type ObjectRef, refOf, shortName } from "../../mesh/kube/refs.js";
 import { listOf } from "../../support/text.js";
 import { anyOf, type Draft, expand, only } from "../rule.js";
 import { hops, type ProxiedBranch, proxiedBranches } from "./subjects.js";

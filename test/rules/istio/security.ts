@@ -220,6 +220,7 @@ export const IDENTITY = {
   ],
   "tls-to-plaintext": [
     error("the port speaks HTTP", MODE, recorded("tls-to-plaintext")),
+    error("a tenant, who cannot rule out a STRICT mesh, asks", MODE, recorded("tls-to-plaintext.tenant")),
     instead("mtls-unanswered", "the TLS is Istio's", recorded("mutual-to-unmeshed")),
   ],
   "peer-name-refused": [

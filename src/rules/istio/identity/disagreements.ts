@@ -18,12 +18,14 @@ import { answers } from "../wording.js";
 
 // Where the two ends of a link disagree about TLS. Each function has a held side, and a declared side that accounts for it.
 
+/** A STRICT port has a filter chain for any TLS. Other HTTP ports have one only for Istio's. */
+export const takesNoTls = ({ ending, trace }: ClosedHop): boolean =>
+  ending.why === "no-chain" && trace.arrival.tls.length > 0;
+
 /** A STRICT port, and why the call reaches it without mTLS. */
-export function strictRefusalAt(
-  { link, pod, call }: ClosedHop,
-  evidence: Evidence,
-): { peer: PeerMode; why: Plaintext } | undefined {
-  if (isMutual(link.tls)) return undefined;
+export function strictRefusalAt(hop: ClosedHop, evidence: Evidence): { peer: PeerMode; why: Plaintext } | undefined {
+  const { link, pod, call } = hop;
+  if (isMutual(link.tls) || takesNoTls(hop)) return undefined;
   const peer = peerModeOf(pod, link.port, call, evidence);
   if (peer.mode !== undefined && peer.mode !== "STRICT") return undefined;
   const { tls_certificates, tls_certificate_sds_secret_configs } = link.tls?.value.common_tls_context ?? {};

@@ -9,7 +9,7 @@ import { fromProxies } from "../../wording.js";
 import { asClosed, HANDSHAKE_SYMPTOMS, lasts, SEEN_AS_HANDSHAKE } from "../security-subjects.js";
 import { links } from "../subjects.js";
 import { ownerOf } from "../wording.js";
-import { isUnterminated, strictRefusalAt, unansweredMtls } from "./disagreements.js";
+import { isUnterminated, strictRefusalAt, takesNoTls, unansweredMtls } from "./disagreements.js";
 
 /** What the proxies hold that cannot work, where nothing that is declared accounts for it. */
 function unaccounted(link: Link, evidence: Evidence): { hop: Hop; detail: string } | undefined {
@@ -24,9 +24,7 @@ function unaccounted(link: Link, evidence: Evidence): { hop: Hop; detail: string
   const closed = hopsBehind(link, evidence)
     .flatMap(asClosed)
     .find((each) => !strictRefusalAt(each, evidence));
-  // The caller's own TLS on a port that is declared as HTTP is a mismatch of protocols.
-  const isOwnTls = closed?.ending.why === "no-chain" && closed.trace.arrival.tls.length > 0;
-  return closed && !isOwnTls ? { hop: closed, detail: closed.ending.detail } : undefined;
+  return closed && !takesNoTls(closed) ? { hop: closed, detail: closed.ending.detail } : undefined;
 }
 
 export const handshakeFailed = defineRule({

@@ -26,7 +26,7 @@ function portLooks(pattern: RegExp, { port, pods: [pod] }: Link): boolean {
 /** Undefined where the far end may well speak TLS. */
 function signOfPlaintext(link: Link, counted: Counted, evidence: Evidence): string | undefined {
   const behind = hopsBehind(link, evidence).find(({ trace }) => trace.ending);
-  if (behind) return `${proxyName(behind)} expects plaintext there`;
+  if (behind) return `starts TLS, for which ${proxyName(behind)} has no filter chain on that port`;
   if (portLooks(TLS_PORT, link)) return undefined;
   const failures = handshakesFail(link, evidence);
   const isPlain = portLooks(PLAIN_PORT, link);
