@@ -107,6 +107,12 @@ function balanced(cluster: Cluster, levels: readonly Level[]): Balanced {
   // Hashing balancers know no zones, and ignore the setting.
   const isHashed = cluster.lb_policy === "RING_HASH" || cluster.lb_policy === "MAGLEV";
   const failsInPanic = zones?.fail_traffic_on_panic && !isHashed && inPanic.length > 0;
+  const hashes = isHashed || /\.(RingHash|Maglev)"/.test(JSON.stringify(cluster.load_balancing_policy ?? {}));
+  if (hashes && used.some((each) => each.isDegraded && !inPanic.includes(each)))
+    throw unknownStep(
+      `cluster ${cluster.name}`,
+      `cluster ${cluster.name} needs its degraded endpoints, which a hashing balancer never picks`,
+    );
   if (failsInPanic && inPanic.length < used.length)
     throw unknownStep(
       `cluster ${cluster.name}`,

@@ -72,8 +72,9 @@ function follow(trace: Trace, upstream: Upstream, redirectedTo: Resource<"lds"> 
   );
   if (ending) return ending;
   Object.assign(stream, { tls, sni: seen.sni });
-  // A client that has agreed on h2 speaks it.
-  const request = protocol === "h2" && arrival.request ? { ...arrival.request, http2: true } : arrival.request;
+  // A client speaks the version that was agreed.
+  const isAgreed = protocol === "h2" || protocol === "http/1.1";
+  const request = isAgreed && arrival.request ? { ...arrival.request, http2: protocol === "h2" } : arrival.request;
   trace.forwarded = { tls: arrival.tls.slice(tls ? 1 : 0), request };
   return runChain(trace, trace.chain, upstream);
 }

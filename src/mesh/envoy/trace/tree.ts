@@ -8,7 +8,7 @@ import {
 } from "../../../evidence/envoy/messages.js";
 import { stringMatches } from "../../../evidence/envoy/string-match.js";
 import type { Inspection } from "./listener.js";
-import { allHold, anyHolds, refuseUnknownFields, unknownStep } from "./logic.js";
+import { refuseUnknownFields, unknownStep } from "./logic.js";
 import { inCidr, isLocalCaller, knownIp, sentValue } from "./matchers.js";
 import { type NameType, namesOfType } from "./names.js";
 import { type Place, type Stream, within } from "./types.js";
@@ -59,8 +59,9 @@ const unknownMatcher = ({ name }: ExtensionConfig): Error =>
 
 function holds(predicate: Predicate, subject: Subject): boolean {
   const { single_predicate: single = {}, or_matcher, and_matcher, not_matcher } = predicate;
-  if (or_matcher) return anyHolds(or_matcher.predicate, (each) => holds(each, subject));
-  if (and_matcher) return allHold(and_matcher.predicate, (each) => holds(each, subject));
+  // In order, since an input that is not there can stop the whole tree, whatever the later predicates say.
+  if (or_matcher) return (or_matcher.predicate ?? []).some((each) => holds(each, subject));
+  if (and_matcher) return (and_matcher.predicate ?? []).every((each) => holds(each, subject));
   if (not_matcher) return !holds(not_matcher, subject);
   if (!single.value_match) throw unknownMatcher(single.custom_match ?? {});
   const value = valueOfInput(single.input, subject);
