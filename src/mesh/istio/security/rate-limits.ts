@@ -128,7 +128,7 @@ export function loadOn(hop: Hop, limit: Limit, statuses: readonly string[], evid
   const counted = ({ refused, sent, onward }: Tally): string =>
     refused > 0
       ? `has turned away ${plural(refused, noun)}`
-      : `was sent ${plural(sent, noun)} by this caller, and has passed on ${onward}`;
+      : `was sent ${plural(sent, noun)} by this caller and has passed on ${onward}`;
   if (first.refused === 0 && first.passed < limit.burst) return { state: "under" };
   const hasRefused = first.refused > 0 || first.lost > SKEW.total * first.sent;
   if (hasRefused && isSeen) return { state: "over", seen: counted(first) };

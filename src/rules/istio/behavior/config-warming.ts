@@ -44,7 +44,9 @@ export const configWarming = defineRule({
         const awaited = awaitedBy(resource, dumpOf(pod, evidence));
         // A listener's certificate on a gateway has a rule of its own.
         const isForGateway = isGateway(pod) && resource.type === "lds" && awaited.some(({ type }) => type === "sds");
-        return isForGateway ? [] : [{ pod, resource, awaited: awaited[0] }];
+        return isForGateway
+          ? []
+          : [{ pod, resource, awaited: awaited.find(({ type }) => type === "sds") ?? awaited[0] }];
       });
     }).flat();
     const groups = groupBy(waits, ({ resource, awaited }) => awaited?.name ?? resource.type);
