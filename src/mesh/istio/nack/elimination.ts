@@ -6,7 +6,7 @@ import { type Patch, patchRef, valueRef } from "../patches/patch.js";
 import { changedAt, type Declared } from "./declared.js";
 import { type Mention, mentionIn, QUOTED } from "./mentions.js";
 import { changedOrigins, type Scene } from "./scene.js";
-import { countsOf } from "./signs.js";
+import { countsOf, DEBOUNCE_MS } from "./signs.js";
 import type { Blame, Suspect } from "./suspects.js";
 
 // Where no known fault leads to a writer, the objects in reach are weighed against the text and the clock.
@@ -16,9 +16,6 @@ interface Candidate extends Suspect {
   mention?: Mention;
   isPatch: boolean;
 }
-
-/** Within this long of a change istiod has pushed it, and a fault in it has been logged. */
-const DEBOUNCE_MS = 15_000;
 
 export function declaredCandidate(object: Declared, reason: string): Candidate {
   const mention = mentionIn(reason, object.spec);

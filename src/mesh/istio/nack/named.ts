@@ -3,6 +3,7 @@ import { unique, uniqueBy } from "../../../support/collections.js";
 import type { ObjectRef } from "../../kube/refs.js";
 import { fullName } from "../../kube/refs.js";
 import { namespaceOf } from "../declared.js";
+import { mentionIn } from "./mentions.js";
 import type { Scene } from "./scene.js";
 import { heldDump } from "./signs.js";
 import type { Blame } from "./suspects.js";
@@ -24,7 +25,11 @@ export function wantedIn({ signs, rejection: { type } }: Scene): string[] {
 
 export function byName(scene: Scene): Blame | undefined {
   const { signs, rejection, unheld } = scene;
-  if (rejection.type !== "sds" && (rejection.type !== "ecds" || unheld.length > 0)) return undefined;
+  if (
+    rejection.type !== "sds" &&
+    (rejection.type !== "ecds" || unheld.some(({ value }) => mentionIn(rejection.text ?? "", value)))
+  )
+    return undefined;
   const refs = wantedIn(scene).flatMap((wanted): ObjectRef[] => {
     const [, namespace = namespaceOf(signs.pod), name] = SECRET.exec(wanted) ?? PLUGIN.exec(wanted) ?? [];
     const kind = rejection.type === "sds" ? { kind: "Secret" } : { kind: "WasmPlugin", group: "extensions.istio.io" };

@@ -43,9 +43,13 @@ export function sceneOf(rejection: Rejection, signs: Signs, evidence: Evidence):
   const { type, text, names } = rejection;
   const dump = heldDump(signs);
   const only = text && isPartial(text) ? names : [];
-  const held = heldOf(type, dump);
+  const held = type === "ecds" ? [] : heldOf(type, dump);
   const offered = (resources: Resource[]) =>
-    driftOf({ resources, complete: [] }, { resources: held, complete: [type], warming: [], rejections: [], draining: [], versions: {} }, [type]);
+    driftOf(
+      { resources, complete: [] },
+      { resources: held, complete: [type], warming: [], rejections: [], draining: [], versions: {} },
+      [type],
+    );
   const failed = (dump?.rejections ?? []).flatMap(({ resource }) => (resource?.type === type ? [resource] : []));
   const served = failed.length > 0 ? offered(failed) : driftAt(type, signs, evidence);
   const { patches, hidden } = patchesOf(signs, evidence);
@@ -59,7 +63,16 @@ export function sceneOf(rejection: Rejection, signs: Signs, evidence: Evidence):
   const isOffered = (patch: Patch): boolean =>
     (patch.operation === "REMOVE" && !addsResource(patch)) ||
     prints.some((print) => print.shows && print.patch.filter === patch.filter && print.patch.index === patch.index);
-  return { signs, rejection, only, offers, isServed: served !== undefined, prints, unheld: served ? lacked.filter(isOffered) : lacked, hidden };
+  return {
+    signs,
+    rejection,
+    only,
+    offers,
+    isServed: served !== undefined,
+    prints,
+    unheld: served ? lacked.filter(isOffered) : lacked,
+    hidden,
+  };
 }
 
 /** The VirtualService or DestinationRule whose mark is nearest above a place. */
@@ -71,8 +84,11 @@ export function markAbove({ body }: Resource, path: FieldPath): ObjectRef | unde
 /** The objects whose marks are on what differs from the held config, where no patch accounts for the difference. */
 export function changedOrigins({ offers, prints }: Scene): ObjectRef[] {
   const origins = offers.flatMap(({ resource, held, paths }) => {
-    const written = new Set(prints.flatMap((print) => (print.shows && print.resource === resource ? [print.path.join(" ")] : [])));
-    const isWritten = (path: FieldPath): boolean => path.some((_, index) => written.has(path.slice(0, index + 1).join(" ")));
+    const written = new Set(
+      prints.flatMap((print) => (print.shows && print.resource === resource ? [print.path.join(" ")] : [])),
+    );
+    const isWritten = (path: FieldPath): boolean =>
+      path.some((_, index) => written.has(path.slice(0, index + 1).join(" ")));
     return (held ? paths : [[]])
       .flatMap((path) => leavesOf(valueAt(resource.body, path), false, path))
       .flatMap(({ path }) => (isWritten(path) ? [] : (markAbove(resource, path) ?? [])));

@@ -27,6 +27,8 @@ export interface Signs {
 const COUNTED: Partial<Record<XdsType, string>> = { lds: "listener_manager.lds", cds: "cluster_manager.cds" };
 /** The parts of one push arrive within this time of each other. */
 export const PUSH_MS = 2000;
+/** Within this long of a change istiod has pushed it, and a fault in it has been logged. */
+export const DEBOUNCE_MS = 15_000;
 
 /** Istio's stats filter hides the counters of the other types. */
 export function countsOf(type: XdsType, { stats }: Pick<Signs, "stats">) {

@@ -5,11 +5,12 @@ import type { Logged } from "../../../evidence/istio/logs.js";
 import { unique } from "../../../support/collections.js";
 import { fullName, refOf } from "../../kube/refs.js";
 import { dumpOf } from "../hops.js";
+import type { Patch } from "../patches/patch.js";
 import { valueAt } from "../patches/paths.js";
 import { isGateway } from "../proxy.js";
 import { changedAt, declaredFor } from "./declared.js";
 import { mentionIn } from "./mentions.js";
-import { countsOf, driftAt, heldDump, heldOf, PUSH_MS, type Signs } from "./signs.js";
+import { countsOf, DEBOUNCE_MS, driftAt, heldDump, heldOf, PUSH_MS, type Signs } from "./signs.js";
 import { type Complaint, complaintsIn, isPartial } from "./text.js";
 import { unheldPatches } from "./unheld.js";
 
@@ -40,16 +41,20 @@ function pushedAt(type: XdsType, signs: Signs): number {
 /** An edit would have been pushed, and rejected again if it were no better. */
 function untouchedSuspect(
   type: XdsType,
-  { text, lastAt }: Logged,
+  { text, firstAt, lastAt }: Logged,
   signs: Signs,
   evidence: Evidence,
 ): string | undefined {
   const complaints = complaintsIn(text);
   const names = isPartial(text) ? complaints.flatMap((each) => each.names) : [];
+  // Whether a filter config is held cannot be seen, so its patch has to fit the text and the time.
+  const fits = ({ filter, value }: Patch): boolean =>
+    changedAt(filter) <= lastAt &&
+    (type !== "ecds" || (firstAt - changedAt(filter) < DEBOUNCE_MS && mentionIn(text, value) !== undefined));
   const lacking = (sample: Evidence): string[] =>
-    unheldPatches(type, names, signs, dumpOf(signs.pod, sample), evidence).flatMap(({ filter }) =>
-      changedAt(filter) <= lastAt ? [fullName(refOf(filter))] : [],
-    );
+    unheldPatches(type, names, signs, dumpOf(signs.pod, sample), evidence)
+      .filter(fits)
+      .map(({ filter }) => fullName(refOf(filter)));
   const [patch] = lacking(evidence).length > 0 ? lacking(evidence.later()) : [];
   if (patch) return `it still lacks a patch of ${patch}, which has not been edited since`;
   if (type !== "cds") return undefined;

@@ -35,6 +35,8 @@ export function unheldPatches(
     const isAsked = type !== "ecds" || [...awaited, ...all.map((each) => each.name)].includes(name);
     return !addsResource(patch) || (isNamed(name) && isAsked);
   });
+  // Envoy's dump shows a filter config that it has rejected as if it held it.
+  if (type === "ecds") return patches;
   const pending = pendingIn(patches, held);
   const isAnyAbsent = names.length > held.length || all.length === 0 || awaited.some(isNamed);
   // Whether a patch reaches a resource that never arrived cannot be told from what is held.
