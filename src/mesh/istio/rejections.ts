@@ -50,10 +50,9 @@ function remembered(type: XdsType, own: Logged | undefined, signs: Signs, eviden
     const names = drifted.filter((name) => named.length === 0 || named.includes(name));
     return names.length > 0 ? { logged, names, seen: `${record}, and it does not hold what istiod serves` } : undefined;
   }
-  if (!signs.dump)
-    return proxyStatus(signs.pod)?.ready || !(type === "lds" || type === "cds")
-      ? undefined
-      : { logged, seen: "it logged the rejection before its container stopped" };
+  const isHeldBack = (type === "lds" || type === "cds") && !proxyStatus(signs.pod)?.ready;
+  if (!heldDump(signs) && isHeldBack) return { logged, seen: `${record}, and its container is not ready` };
+  if (!signs.dump) return undefined;
   evidence.need(envoyStats(adminOf(signs.pod)));
   const why = logged ? whyLoggedStands(type, logged, signs, evidence) : whyCountedStands(type, signs, evidence);
   return why === undefined ? undefined : { logged, seen: `${record}, and ${why}` };

@@ -1,10 +1,10 @@
-import { declare, edit, lose, recorded } from "../../support/istio-world.js";
+import { ask, declare, edit, lose, recorded } from "../../support/istio-world.js";
 import { error, healthy, instead } from "../../support/world-cases.js";
 
 const VALUE = "spec.configPatches[0].patch.value";
 const LEGACY = `EnvoyFilter/legacy-host ${VALUE}.domains[0]`;
 const PROXY_LOGS = /^log (?!istio-system)/;
-const OWN_FILTERS = /^list envoyfilters\S+ (?!istio-system)/;
+const OWN_FILTERS = /^list envoyfilters\S+ (?!istio-system|\*)/;
 
 const rotated = edit(PROXY_LOGS, () => ({ rejections: {}, from: Number.MAX_SAFE_INTEGER }));
 const without = (name) => edit(OWN_FILTERS, (filters) => filters.filter(({ metadata }) => metadata.name !== name));
@@ -65,6 +65,35 @@ export const NACK = {
       "one of two scripts does not parse",
       `EnvoyFilter/sign ${VALUE}.typed_config.default_source_code`,
       recorded("nack-bad-lua.tenant"),
+    ),
+    error(
+      "the validator admits a header variable that Envoy lacks",
+      'VirtualService/web spec.http[0].headers.request.set["x-client"]',
+      recorded("nack-virtual-service.tenant"),
+    ),
+    error(
+      "a ServiceEntry has a partial wildcard",
+      "ServiceEntry/buckets spec.hosts[0]",
+      recorded("nack-service-entry"),
+    ),
+    error(
+      "innocent patches are on the same route",
+      "EnvoyFilter/headers spec.configPatches[1].patch.value.request_headers_to_add[0].header.key",
+      recorded("nack-among-innocents"),
+    ),
+    error(
+      "the pod never became ready, and its Envoy cannot be asked",
+      `EnvoyFilter/cors ${VALUE}`,
+      recorded("nack-never-ready.tenant"),
+      lose(/^envoy-\w+ \S+\/web-/),
+    ),
+    healthy("the patch has been deleted, and the log still has the rejection", recorded("nack-withdrawn")),
+    healthy(
+      "a tenant's patch has been deleted",
+      recorded("nack-withdrawn.tenant"),
+      ask((question) => {
+        question.status = undefined;
+      }),
     ),
   ],
   "patch-unused": [

@@ -23,7 +23,13 @@ export function declaredCandidate(object: Declared, reason: string): Candidate {
 }
 
 export function patchCandidate(patch: Patch, reason: string): Candidate {
-  const mention = mentionIn(reason, patch.value);
+  const { filter } = patch.match.listener?.filterChain ?? {};
+  const anchor = (patch.applyTo === "HTTP_FILTER" ? filter?.subFilter : filter)?.name;
+  // Of a filter that comes after the last one, Envoy names only the last.
+  const isAppended = patch.operation === "ADD" || (patch.operation === "INSERT_AFTER" && reason.includes(anchor ?? ""));
+  const isMisplaced =
+    isAppended && /^(HTTP|NETWORK)_FILTER$/.test(patch.applyTo) && reason.includes(": terminal filter named");
+  const mention = isMisplaced ? { path: [], weight: QUOTED } : mentionIn(reason, patch.value);
   return {
     object: patch.filter,
     mention,

@@ -9,7 +9,7 @@ import { type Drift, driftOf } from "../../envoy/drift.js";
 import type { Install } from "../control-plane.js";
 import { dumpOf } from "../hops.js";
 import { type Patches, patchesFor } from "../patches/patch.js";
-import { adminOf, isProxyRunning } from "../proxy.js";
+import { adminOf, isProxyRunning, proxyStatus } from "../proxy.js";
 import { servedNow } from "../served.js";
 import { type ProxySync, syncOf } from "../sync.js";
 
@@ -56,7 +56,11 @@ function logOf(pod: Pod, stats: Stats | undefined, evidence: Evidence): ProxyLog
 }
 
 export function signsOf(pod: Pod, install: Install, evidence: Evidence): Signs {
-  const runs = isProxyRunning(pod);
+  // A pod's status lags behind a container that has just started.
+  const hasJustStarted = (): boolean =>
+    proxyStatus(pod)?.reason === "PodInitializing" &&
+    Object.keys(evidence.maybe(proxyLog(pod))?.rejections ?? {}).length > 0;
+  const runs = isProxyRunning(pod) || hasJustStarted();
   const statsNow = (): Stats | undefined => (runs ? evidence.maybe(envoyStats(adminOf(pod))) : undefined);
   evidence.prefetch([proxyLog(pod)]);
   const [dump, stats, log, sync] = together(
@@ -91,12 +95,12 @@ const NOTHING: Dump = {
 };
 
 /** Where the proxy parts from what istiod serves it. Undefined where that cannot be asked. */
-export function driftAt(type: XdsType, { pod, install }: Signs, evidence: Evidence): Drift[] | undefined {
+export function driftAt(type: XdsType, { pod, install, dump }: Signs, evidence: Evidence): Drift[] | undefined {
   if (type === "sds" || type === "ecds") return undefined;
   return optional(() => {
     const [served, held] = together(
       () => servedNow(pod, install, evidence),
-      () => (isProxyRunning(pod) ? dumpOf(pod, evidence) : NOTHING),
+      () => (dump ? dumpOf(pod, evidence) : NOTHING),
     );
     // A dump has no section for route tables until Envoy has accepted one.
     return driftOf(served, type === "rds" ? { ...held, complete: [type] } : held, [type]);

@@ -15,9 +15,10 @@ export interface Stuck {
 }
 
 /** The later changes that the proxy has not taken because of the rejection. */
-export function stuckBehind({ suspects }: Blame, scene: Scene, evidence: Evidence): Stuck {
+export function stuckBehind({ suspects, others }: Blame, scene: Scene, evidence: Evidence): Stuck {
   const { rejection, signs, unheld, only, isServed } = scene;
-  const isOther = (ref: ObjectRef): boolean => !suspects.some((each) => fullName(each.ref) === fullName(ref));
+  const accused = [...suspects.map(({ ref }) => ref), ...others].map(fullName);
+  const isOther = (ref: ObjectRef): boolean => !accused.includes(fullName(ref));
   const patches = unheld.map(({ filter }) => refOf(filter));
   const certain = uniqueBy([...patches, ...changedOrigins(scene)], fullName).filter(isOther);
   const [culprit] = suspects;
