@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { statusView } from "../../../src/inspect/xds/status.js";
 import { istioStatus } from "../../../src/inspect/xds/status-istio.js";
 import { asTenant, editPod, failing, makeUnready, streamClosed, twoReplicas } from "../../support/istio-sync.js";
-import { edit, istioWorld, lose } from "../../support/istio-world.js";
+import { edit, istioWorld, lose, recorded } from "../../support/istio-world.js";
 import { expectFailure, run, scratchFile } from "../../support/local-cluster-run.js";
 
 // A diagnosis reads all that the status of its namespace does, so its recordings serve.
@@ -87,6 +87,12 @@ test("for a workload, what its proxy holds is compared with what is served", () 
   });
   expect(statusOf("web", twoReplicas).proxies).toMatchObject([{ types: { cds: { state: "accepted" } } }]);
   expect(statusOf("web", twoReplicas, changed).proxies).toMatchObject([{ types: { cds: { state: "stale" } } }]);
+});
+
+test.each(["operator", "tenant"])("the %s finds a workload's rejection that istiod has forgotten", (user) => {
+  const { verdict, rejections } = statusOf("client", recorded(`nack-forgotten-cluster.${user}`));
+  expect(verdict).toBe("unhealthy");
+  expect(rejections).toMatchObject([{ type: "cds", text: expect.stringContaining("acme.options") }]);
 });
 
 test("a recording of the status replays, and a damaged one is refused", async () => {

@@ -177,6 +177,12 @@ export const SYNC: RuleCases = {
   ],
   "replica-unresponsive": [
     error("its process is stopped", ISTIOD, recorded("replica-hung")),
+    error(
+      "it is still Ready",
+      ISTIOD,
+      compared("healthy-plaintext-port-closed"),
+      failing(/^istiod-/, "it did not answer", "mute"),
+    ),
     healthy(
       "its ports refuse connections",
       twoReplicas,

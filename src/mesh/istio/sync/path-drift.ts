@@ -59,7 +59,7 @@ function partsOf({ role, call, trace: held }: Hop, set: ResourceSet): PathPart[]
 }
 
 /** What is warming has arrived, so it counts as held. */
-export function heldParts(hop: Hop, { resources, warming, complete }: Dump): PathPart[] {
+function heldParts(hop: Hop, { resources, warming, complete }: Dump): PathPart[] {
   return partsOf(hop, { resources: uniqueBy([...warming, ...resources], keyOf), complete });
 }
 
@@ -72,7 +72,7 @@ export function servedParts(hop: Hop, pod: Pod, replica: Pod, evidence: Evidence
 
 export const keyOf = ({ type, name }: { type: string; name: string }): string => `${type} ${name}`;
 
-export function compareParts(first: readonly PathPart[], second: readonly PathPart[]): PathDifference[] {
+function compareParts(first: readonly PathPart[], second: readonly PathPart[]): PathDifference[] {
   return uniqueBy([...first, ...second], keyOf).flatMap(({ type, name }): PathDifference[] => {
     const [a, b] = [first, second].map((parts) => parts.find((each) => each.type === type && each.name === name));
     if (!a || !b) return [{ type, name, how: a ? "second-lacks" : "first-lacks" }];
