@@ -8,6 +8,7 @@ base() {
 }
 symptom() { holds istiod-canary && steady; }
 undo() {
+  [[ -n $(control get deploy/istiod-canary --ignore-not-found -o name) ]] || return 0
   istioctl uninstall -y --revision canary >/dev/null 2>&1
   control wait --for=delete pod -l istio.io/rev=canary >/dev/null
 }
