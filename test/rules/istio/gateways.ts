@@ -375,7 +375,7 @@ export const GATEWAYS = {
       ASKS_CERTIFICATE,
       saw("reset"),
     ),
-    healthy("a sidecar shows its own to an egress gateway", recorded("healthy-gateway-egress")),
+    healthy("a sidecar shows its own to an egress gateway", tenant("healthy-gateway-egress")),
   ],
   "credential-missing": [
     error(
@@ -388,6 +388,6 @@ export const GATEWAYS = {
       "DestinationRule/web spec.trafficPolicy.tls.credentialName",
       recorded("gateway-credential-missing"),
     ),
-    healthy("the rule uses the mesh's own certificate", recorded("healthy-gateway-egress")),
+    healthy("the rule uses the mesh's own certificate", tenant("healthy-gateway-egress")),
   ],
 };
