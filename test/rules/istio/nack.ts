@@ -87,6 +87,11 @@ export const NACK = {
       recorded("nack-never-ready.tenant"),
       lose(/^envoy-\w+ \S+\/web-/),
     ),
+    error(
+      "a patch repeats a domain that istiod has written too",
+      `EnvoyFilter/aliases ${VALUE}.domains[0]`,
+      recorded("nack-forgotten-route.tenant"),
+    ),
     healthy("the patch has been deleted, and the log still has the rejection", recorded("nack-withdrawn")),
     healthy(
       "a tenant's patch has been deleted",
