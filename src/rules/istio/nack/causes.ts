@@ -14,6 +14,7 @@ import type { Blame, Fault } from "../../../mesh/istio/nack/suspects.js";
 import { type Complaint, complaintsIn } from "../../../mesh/istio/nack/text.js";
 import { unheldPatches } from "../../../mesh/istio/nack/unheld.js";
 import { refuseBlind, rejectionsIn } from "../../../mesh/istio/rejections.js";
+import { unlessGone } from "../../../mesh/kube/pods.js";
 import { fullName } from "../../../mesh/kube/refs.js";
 import { groupBy } from "../../../support/collections.js";
 import { type Flaw, lint } from "../../envoy/lint.js";
@@ -70,7 +71,7 @@ function sightingsOn(pod: Pod, end: End, evidence: Evidence): Sighting[] {
   const found = mapTogether(rejectionsIn(signs, evidence), (rejection) => sceneOf(rejection, signs, evidence));
   const scenes =
     found.length === 0 && heldDump(signs) && !isLogEnough(signs) ? inferred("rds", signs, evidence) : found;
-  if (scenes.length === 0) refuseBlind(signs, evidence);
+  if (scenes.length === 0) unlessGone(pod, evidence, () => refuseBlind(signs, evidence));
   return mapTogether(scenes, (scene) => {
     const { text, names } = scene.rejection;
     const faults = faultsIn(scene);
