@@ -76,7 +76,10 @@ function compareParts(first: readonly PathPart[], second: readonly PathPart[]): 
   return uniqueBy([...first, ...second], keyOf).flatMap(({ type, name }): PathDifference[] => {
     const [a, b] = [first, second].map((parts) => parts.find((each) => each.type === type && each.name === name));
     if (!a || !b) return [{ type, name, how: a ? "second-lacks" : "first-lacks" }];
-    const how = differences(a.value, b.value);
+    // istiod lists an inbound cluster's ServiceEntries by the pod's address, which meshdx does not ask with.
+    const how = differences(a.value, b.value).filter(
+      (path) => !(name.startsWith("inbound|") && path.join(".").startsWith("metadata.filter_metadata.istio.services")),
+    );
     return how.length > 0 ? [{ type, name, how }] : [];
   });
 }
