@@ -13,6 +13,7 @@ import { isMutual, type Link, linksOf } from "../../mesh/istio/links.js";
 import { markOf, routeOriginOf } from "../../mesh/istio/origin.js";
 import { fullName, namesOf, shortName } from "../../mesh/kube/refs.js";
 import { topOwner, workloadLabel } from "../../mesh/kube/workloads.js";
+import { restsOnStandIn } from "../../rules/istio/security-subjects.js";
 import { answers } from "../../rules/istio/wording.js";
 import { guarded } from "../../rules/rule.js";
 import { present } from "../../rules/wording.js";
@@ -38,6 +39,8 @@ function endingText({ call }: Hop, ending: Ending): string {
 function admission(hop: Hop): { text: string; state: PathState } {
   const { trace, call } = hop;
   const { ending, stream } = trace;
+  if (ending?.why === "denied" && call.origin === "named" && restsOnStandIn(hop))
+    return { text: "depends on the caller", state: "unknown" };
   // With no call named, a denial that works as written is no fault.
   if (ending)
     return {

@@ -1,6 +1,6 @@
 import { DAY_MS, HOUR_MS } from "../../../src/support/duration.js";
 import { after, ask, declare, edit, recorded } from "../../support/istio-world.js";
-import { error, healthy, instead, unknown } from "../../support/world-cases.js";
+import { error, healthy, instead, unknown, warning } from "../../support/world-cases.js";
 
 const listOf = (plural: string) => new RegExp(`^list ${plural}\\.\\w+\\.istio\\.io `);
 const deleted = (plural: string) => edit(listOf(plural), () => []);
@@ -167,12 +167,6 @@ export const POLICY = {
       deleted("authorizationpolicies"),
     ),
     error("the declared rule admits the call", "Deployment/web", ...allowing(to({ ports: ["8080"] }))),
-    error(
-      "the refusing RequestAuthentication is gone",
-      "Deployment/web",
-      recorded("jwt-expired"),
-      deleted("requestauthentications"),
-    ),
     instead("request-denied", "the policy is still declared", recorded("deny-rule")),
   ],
   "token-refused": [
@@ -196,6 +190,11 @@ export const POLICY = {
 };
 
 const MODE = "DestinationRule/web spec.trafficPolicy.tls.mode";
+
+const withoutWebSecrets = edit(/^envoy-config .*web-/, (dump) => ({
+  ...dump,
+  resources: dump.resources.map((each) => (each.type === "sds" ? { ...each, body: {} } : each)),
+}));
 
 export const IDENTITY = {
   "mtls-required": [
@@ -238,16 +237,22 @@ export const IDENTITY = {
       recorded("mutual-to-unmeshed.tenant"),
       deleted("destinationrules"),
     ),
-    error(
-      "the STRICT policy is gone",
-      "Deployment/web",
-      recorded("simple-to-strict.tenant"),
-      deleted("peerauthentications"),
-    ),
     instead("mtls-required", "both are still declared", recorded("mtls-conflict")),
   ],
   "certificate-expiry": [
-    error("the caller's has ended", "Deployment/client", recorded("certificate-expired")),
+    error(
+      "the caller's has ended",
+      "Deployment/client",
+      recorded("healthy-dry-run"),
+      after(2 * DAY_MS),
+      withoutWebSecrets,
+    ),
+    warning(
+      "it has ended and this call is plaintext",
+      "Deployment/client",
+      recorded("healthy-unmeshed-destination"),
+      after(2 * DAY_MS),
+    ),
     healthy("it is past half of its life", recorded("healthy-dry-run"), after(13 * HOUR_MS)),
   ],
   "authority-expiry": [

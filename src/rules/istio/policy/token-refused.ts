@@ -61,7 +61,7 @@ function adviceOn(
   if (keys.some((key) => PLACEHOLDER_KEY.test(key)))
     return {
       field: keysField,
-      seen: `it holds the placeholder that istiod serves when it cannot fetch the keys from ${rule?.jwksUri ?? "the issuer"}`,
+      seen: `the proxy checks it against the placeholder that istiod serves when it cannot fetch the keys from ${rule?.jwksUri ?? "the issuer"}`,
       help: "Correct the address, or let istiod reach it: istiod fetches the keys, and until it can, every token is refused.",
     };
   return {
