@@ -22,7 +22,7 @@ function resultOf(
   coverage: Coverage | undefined,
   { blocked, skipped, viewNames }: Scope,
 ): AxisResult {
-  if (blocked && !skipped[axis]) return { status: "unknown", detail: "could not find the call's two ends" };
+  if (blocked && !skipped[axis]) return { status: "unknown", detail: "nothing could be checked" };
   const roots = findings.filter((finding) => finding.axis === axis);
   const errors = roots.filter(({ severity }) => severity === "error");
   if (errors.length > 0) return { status: "error", detail: plural(errors.length, "error") };

@@ -27,7 +27,7 @@ export function assumedCallerNote({ assumedCaller }: { assumedCaller?: string },
     : assumedCaller;
   return [
     `No --from was given, so the caller${target.type === "workload" ? " of its Services" : ""} is assumed to be ${who}. ` +
-      "Another caller could differ in authorization and rate limits (by identity and address), in profiles and routes (by namespace), " +
+      "Another caller could differ in authorization and rate limits (by identity and address), in the routes that it is given (by namespace), " +
       "in node-local and zone endpoints, and in its own proxy's state.",
   ];
 }
