@@ -6,5 +6,5 @@ const { DIST, chunks, load } = require("../bin/load.cjs");
 process.on("exit", () => {
   for (const { path, script } of chunks.values()) writeFileSync(`${path}.cache`, script.createCachedData());
 });
-process.argv.push("demo", "authn-typo");
+process.argv.push("demo");
 for (const name of readdirSync(DIST)) if (name.endsWith(".js")) load(`./${name}`);

@@ -15,7 +15,6 @@ const read = (file: string) => readFileSync(new URL(file, DIRECTORY), "utf8");
 const fitsSchema = new Ajv({ validateFormats: false }).compile(JSON.parse(read("../../schema/report.schema.json")));
 
 const RUNS = ["linkerd/", "istio/"]
-  .filter((mesh) => existsSync(new URL(mesh, DIRECTORY)))
   .flatMap((mesh) => readdirSync(new URL(mesh, DIRECTORY)).map((file) => mesh + file))
   .filter((file) => file.endsWith(".case.json"))
   .flatMap((file) => {
@@ -27,7 +26,8 @@ const RUNS = ["linkerd/", "istio/"]
       scenario,
       expectation,
     }));
-  });
+  })
+  .filter(({ name }) => existsSync(new URL(`${name}.json`, DIRECTORY)));
 
 /** Observations that a healthy verdict may do without. */
 const CORROBORATION = [

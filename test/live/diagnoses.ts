@@ -74,7 +74,11 @@ export function record({ mesh, name, axis, culprit, rule, field, answeredBy, exp
   if (runs.some(({ leaks }) => leaks.length > 0)) return;
   const recordings = join(project, "test/recordings", mesh);
   mkdirSync(recordings, { recursive: true });
-  for (const { variant, recording = "" } of runs) writeFileSync(join(recordings, `${name}.${variant}.json`), recording);
+  for (const { variant, recording = "" } of runs) {
+    const file = join(recordings, `${name}.${variant}.json`);
+    // Envoys' dumps make a recording large, so Istio's other variants are kept only where a test uses them.
+    if (mesh === "linkerd" || variant === "operator" || existsSync(file)) writeFileSync(file, recording);
+  }
   const variants = Object.fromEntries(runs.map(({ variant, args }) => [variant, { args, expect: expect[variant] }]));
   const expected = { axis, culprit, rule, field, answeredBy, variants };
   writeFileSync(join(recordings, `${name}.case.json`), `${JSON.stringify(expected, null, 2)}\n`);

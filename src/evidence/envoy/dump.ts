@@ -1,3 +1,4 @@
+import { isRecord } from "../../support/collections.js";
 import type { Redactor } from "../redactor.js";
 import { type Any, type FieldPath, type Messages, unpack } from "./messages.js";
 import { normalize } from "./normalize.js";
@@ -159,6 +160,9 @@ class DumpReader {
 
 /** Takes the parsed JSON of /config_dump, in either spelling. */
 export function readDump(json: Record<string, unknown>, redactor: Redactor): Dump {
+  // The list of compiled-in extensions is a quarter of a sidecar's dump, and says nothing of its config.
+  const [first]: ({ bootstrap?: { node?: unknown } } | null)[] = Array.isArray(json.configs) ? json.configs : [];
+  if (isRecord(first?.bootstrap?.node)) first.bootstrap.node.extensions = [];
   const { configs } = normalize("envoy.admin.v3.ConfigDump", json);
   if (!configs) throw new Error('it is not a config_dump: it has no list "configs"');
   const reader = new DumpReader(redactor);

@@ -82,18 +82,12 @@ export function splitBootstrap(whole: Bootstrap, redactor: Redactor): { resource
       isStatic: true,
       at: ["static_resources", field, index],
     }));
-  // The list of compiled-in extensions is most of a dump's bootstrap, and says nothing of its config.
-  const { extensions: _, ...node } = whole.node ?? {};
   return {
     resources: [
       ...statics("lds", "listeners", listeners),
       ...statics("cds", "clusters", clusters),
       ...statics("sds", "secrets", secrets),
     ],
-    bootstrap: redact(
-      "envoy.config.bootstrap.v3.Bootstrap",
-      { ...whole, node: whole.node && node, static_resources: marks },
-      redactor,
-    ),
+    bootstrap: redact("envoy.config.bootstrap.v3.Bootstrap", { ...whole, static_resources: marks }, redactor),
   };
 }

@@ -1,17 +1,14 @@
 import { type Attempt, attempt, MissingEvidence, mapTogether, together } from "../../evidence/attempt.js";
-import { configDump, hostStates } from "../../evidence/envoy/admin.js";
+import { hostStates } from "../../evidence/envoy/admin.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
-import { DESTINATION_RULES, ENVOY_FILTERS, istiodPods, VIRTUAL_SERVICES } from "../../evidence/istio/resources.js";
 import type { Pod } from "../../evidence/kube-objects.js";
-import type { Resource } from "../../evidence/kube-queries.js";
-import { ALL_NAMESPACES, list } from "../../evidence/kube-queries.js";
 import type { CallTarget, Question, ServiceTarget } from "../../evidence/question.js";
 import { unique, uniqueBy } from "../../support/collections.js";
 import { hostPort } from "../../support/ip.js";
 import { type Destination, isPublicName, resolveHost } from "../kube/dns.js";
 import { endsOf, frontsOf, neighboursOf } from "../kube/ends.js";
 import { isReady, samplePods } from "../kube/pods.js";
-import { chosenPorts, findService, fqdnOf } from "../kube/services.js";
+import { chosenPorts, findService, fqdnOf, selectedPods } from "../kube/services.js";
 import type { CallingWorkload } from "../kube/workloads.js";
 import { type Call, hostHeaderOf, type Plan, type Unreadable } from "./call.js";
 import { callerOf, standIn } from "./callers.js";
@@ -19,22 +16,13 @@ import { type Install, installOf } from "./control-plane.js";
 import { namespaceOf, parseClusterName, serviceNameOf } from "./declared.js";
 import { callRoutedTo, entryGateway, type Reach } from "./gateway/entrance.js";
 import { frontsOfGateway } from "./gateways.js";
+import { prefetchMesh, prefetchProxies } from "./prefetch.js";
 import { adminOf, hasProxy, hasSidecar, isGateway } from "./proxy.js";
 
 interface Setting {
   question: Question;
   install: Install;
   evidence: Evidence;
-}
-
-/** Nearly every diagnosis reads these. Asking at once saves the round trips of finding that out step by step. */
-function prefetch(install: Install, callers: readonly Pod[], evidence: Evidence): void {
-  const kinds: Resource<unknown>[] = [VIRTUAL_SERVICES, DESTINATION_RULES, ENVOY_FILTERS];
-  evidence.prefetch([
-    ...callers.filter((pod) => hasProxy(pod) && isReady(pod)).map((pod) => configDump(adminOf(pod))),
-    istiodPods(install.namespace),
-    ...kinds.map((kind) => list(kind, ALL_NAMESPACES)),
-  ]);
 }
 
 function destinationOf(host: string, { question, install, evidence }: Setting): Destination | Unreadable {
@@ -74,6 +62,8 @@ function callTo(asked: CallTarget, origin: Call["origin"], from: CallingWorkload
   const target = asEntering(asked, gateway, destination, reach, evidence);
   const label =
     origin === "named" ? hostPort(target.host, target.port) : `${target.host.replace(/\.svc\..*/, "")}:${target.port}`;
+  const behind = "service" in destination ? selectedPods(destination.service, evidence) : [];
+  prefetchProxies([...caller.pods, ...samplePods(behind, maxPods)], evidence);
   const meshed = caller.pods.find(hasProxy);
   return {
     scope: `${caller.label}>${label}/`,
@@ -137,7 +127,7 @@ export const planOf = derived((question: Question, evidence): Plan => {
     ends.find(hasProxy) ?? neighboursOf(question, evidence).find(hasProxy),
     question.meshNamespace,
   );
-  prefetch(install, samplePods(from?.pods ?? [], maxPods), evidence);
+  prefetchMesh(install, namespace, evidence);
   const setting = { question, install, evidence };
   const calls =
     target.type === "call"
