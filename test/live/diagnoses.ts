@@ -12,6 +12,7 @@ const STATUS_ATTEMPTS = 10;
 
 const project = fileURLToPath(new URL("../..", import.meta.url));
 const meshdx = process.env.MESHDX_BIN || join(project, "bin/meshdx.js");
+const patience = process.env.MESHDX_TIMEOUT ? ["--timeout", process.env.MESHDX_TIMEOUT] : [];
 
 export interface Run {
   variant: Variant;
@@ -49,9 +50,14 @@ function callArgs({ url, from, namespace, method, headers }: Call): string[] {
 async function diagnose(scenario: Scenario, variant: Variant, args: string[], kubeconfig: string): Promise<Run> {
   const scratch = mkdtempSync(join(tmpdir(), "meshdx-live-"));
   const file = join(scratch, `${scenario.name}.${variant}.json`);
-  const result = await run(process.execPath, [meshdx, ...args, "-o", "json", "--save", file], DIAGNOSE_TIMEOUT_MS, {
-    KUBECONFIG: kubeconfig,
-  });
+  const result = await run(
+    process.execPath,
+    [meshdx, ...args, ...patience, "-o", "json", "--save", file],
+    DIAGNOSE_TIMEOUT_MS,
+    {
+      KUBECONFIG: kubeconfig,
+    },
+  );
   const recording = existsSync(file) ? readFileSync(file, "utf8") : undefined;
   rmSync(scratch, { recursive: true });
   const wrong = verdictProblems(scenario, scenario.expect[variant], result, args);

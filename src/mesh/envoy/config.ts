@@ -6,11 +6,10 @@ import type { ObjectRef } from "../kube/refs.js";
 /** A set of resources, by type and name. */
 export class Config {
   readonly #byType: Map<string, Resource[]>;
-  readonly #byName: Map<string, Resource[]>;
+  readonly #byName = new Map<XdsType, Map<string, Resource>>();
 
   constructor(readonly set: ResourceSet) {
     this.#byType = groupBy(set.resources, ({ type }) => type);
-    this.#byName = groupBy(set.resources, ({ type, name }) => `${type} ${name}`);
   }
 
   all<T extends XdsType>(type: T): Resource<T>[] {
@@ -18,7 +17,16 @@ export class Config {
   }
 
   find<T extends XdsType>(type: T, name: string): Resource<T> | undefined {
-    return this.#byName.get(`${type} ${name}`)?.[0] as Resource<T> | undefined;
+    // Reversed, so that the first of two with one name is the one that stays.
+    const byName =
+      this.#byName.get(type) ??
+      new Map<string, Resource>(
+        this.all<XdsType>(type)
+          .toReversed()
+          .map((each) => [each.name, each]),
+      );
+    this.#byName.set(type, byName);
+    return byName.get(name) as Resource<T> | undefined;
   }
 
   /** Whether a resource of this type that cannot be found does not exist. */
