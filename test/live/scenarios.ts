@@ -56,8 +56,9 @@ async function readScenario(mesh: Mesh, file: string): Promise<Scenario> {
   };
   const usual = culprit ? "error" : "healthy";
   const status = expectation("status", usual);
-  // The culprit of a cluster-wide fault is normally outside the tenant's namespaces.
-  const tenant = expectation("tenant", clusterWide && culprit ? "any" : status);
+  // The culprit of a cluster-wide fault is normally outside the tenant's namespaces, which are all that they can list.
+  const isOutOfSight = clusterWide || basename(file) === "rule-in-third-namespace.sh";
+  const tenant = expectation("tenant", isOutOfSight && culprit ? "any" : status);
   const expect = { operator: expectation("operator", usual), status, tenant };
   return {
     mesh,

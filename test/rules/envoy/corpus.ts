@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { CORE_SCHEMA, load, Type } from "js-yaml";
 import { messageNames } from "../../../src/evidence/envoy/api.js";
+import { selfSigned } from "../../support/local-cluster-tls.js";
 
 // corpus/README.md describes the files. `npm test` holds lint to them, and `npm run test:peers` holds them to Envoy.
 
@@ -17,7 +18,8 @@ function typed(tag, fields) {
 
 const loopback = (port_value) => ({ socket_address: { address: "127.0.0.1", port_value } });
 const endpointAt = (address) => ({ endpoint: { address: { socket_address: { address, port_value: 1 } } } });
-const pem = (name) => ({ inline_string: readFileSync(new URL(`${name}.pem`, FOLDER), "utf8") });
+const PEMS = { ...selfSigned("corpus"), "other-key": selfSigned("other").key };
+const pem = (name) => ({ inline_string: PEMS[name] });
 
 const schema = CORE_SCHEMA.extend([
   new Type("!at", { kind: "scalar", construct: endpointAt }),

@@ -50,7 +50,10 @@ export const replicaUnresponsive = defineRule({
         effect: isReady(replica) ? "inert" : "later",
         causesErrors: true,
         message: `Replica ${name} does not answer, so the proxies that are connected to it get no updates.`,
-        evidence: [{ source: "port-forward, twice", detail: silence }, fromProxies([witness], "answers its port-forward")],
+        evidence: [
+          { source: "port-forward, twice", detail: silence },
+          fromProxies([witness], "answers its port-forward"),
+        ],
         help: "Replace it.",
         kubectl: ["delete", "pod", name],
       },

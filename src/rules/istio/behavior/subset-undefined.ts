@@ -39,7 +39,10 @@ export const subsetUndefined = defineRule({
       {
         culprit: withField(referrer.ref, `${referrer.ref.field}.subset`),
         alternatives: rules.map((rule) => refOf(rule, "spec.subsets")),
-        ...deadBranch(branch, `No DestinationRule defines subset ${name.subset} of ${referrer.destination.host}`),
+        ...deadBranch(
+          branch,
+          `No DestinationRule that reaches this proxy defines subset ${name.subset} of ${referrer.destination.host}`,
+        ),
         evidence: [fromKubernetes(seen)],
         help: `${suggestion(name.subset ?? "", defined)}Correct the name, or define the subset.${unread}`,
       },
