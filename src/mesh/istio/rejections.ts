@@ -1,6 +1,6 @@
 import { mapTogether, NotChecked, unwrap } from "../../evidence/attempt.js";
 import { envoyStats } from "../../evidence/envoy/admin.js";
-import { XDS_TYPES, type XdsType } from "../../evidence/envoy/resources.js";
+import { type Resource, XDS_TYPES, type XdsType } from "../../evidence/envoy/resources.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { istiodLog, type Logged } from "../../evidence/istio/logs.js";
 import type { Pod } from "../../evidence/kube-objects.js";
@@ -9,6 +9,7 @@ import type { Install } from "./control-plane.js";
 import { countsOf, heldDump, isLogEnough, type Signs, signsOf } from "./nack/signs.js";
 import { lastingDriftAt, whyCountedStands, whyLoggedStands } from "./nack/standing.js";
 import { complaintsIn, isCut } from "./nack/text.js";
+import { leftWarming } from "./nack/warming.js";
 import { adminOf, proxyId, proxyStatus } from "./proxy.js";
 
 /** A rejection that still stands. */
@@ -24,9 +25,11 @@ export interface Rejection {
   seen: string;
   /** istiod lists the proxy as in step for this type. */
   isForgotten: boolean;
+  /** The refused resources that Envoy still lists as warming. */
+  warming?: Resource[];
 }
 
-type Found = Pick<Rejection, "seen" | "text"> & { logged?: Logged; names?: string[] };
+type Found = Pick<Rejection, "seen" | "text" | "warming"> & { logged?: Logged; names?: string[] };
 
 function fromIstiodLog(type: XdsType, { pod, sync }: Signs, evidence: Evidence): Logged | undefined {
   return sync && evidence.maybe(istiodLog(sync.replica))?.[proxyId(pod)]?.[type];
@@ -66,10 +69,13 @@ function standing(type: XdsType, signs: Signs, evidence: Evidence): Found | unde
     const text = `Error adding/updating listener(s) ${quoted.map(({ name, details }) => `${name}: ${details}`).join("\n")}`;
     return { logged, text, names: quoted.map(({ name }) => name), seen: "its config_dump has an error_state" };
   }
+  const warming = type === "cds" && logged ? leftWarming(logged, signs, evidence) : [];
   if (reported) {
     const text = isCut(reported) && logged ? logged.text : reported;
-    return { logged, text, seen: "istiod's sync state has its NACK" };
+    return { logged, text, warming, seen: "istiod's sync state has its NACK" };
   }
+  if (warming.length > 0)
+    return { logged, warming, seen: "a log has the rejection, and the cluster that it names is still warming" };
   return remembered(type, logged, signs, evidence);
 }
 
@@ -77,7 +83,7 @@ export function rejectionsIn(signs: Signs, evidence: Evidence): Rejection[] {
   return mapTogether(XDS_TYPES, (type): Rejection[] => {
     const found = standing(type, signs, evidence);
     if (!found) return [];
-    const { logged, seen, text = logged?.text } = found;
+    const { logged, seen, warming, text = logged?.text } = found;
     const quoted = text ? complaintsIn(text).flatMap(({ names }) => names) : [];
     const isForgotten = signs.sync?.types[type]?.state === "synced";
     return [
@@ -88,6 +94,7 @@ export function rejectionsIn(signs: Signs, evidence: Evidence): Rejection[] {
         since: logged?.firstAt,
         seen,
         isForgotten,
+        warming,
       },
     ];
   }).flat();

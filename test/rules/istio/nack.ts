@@ -3,6 +3,7 @@ import { error, healthy, instead } from "../../support/world-cases.js";
 
 const VALUE = "spec.configPatches[0].patch.value";
 const LEGACY = `EnvoyFilter/legacy-host ${VALUE}.domains[0]`;
+const MAGLEV = `EnvoyFilter/maglev ${VALUE}.maglev_lb_config.table_size`;
 const PROXY_LOGS = /^log (?!istio-system)/;
 const OWN_FILTERS = /^list envoyfilters\S+ (?!istio-system|\*)/;
 
@@ -92,6 +93,9 @@ export const NACK = {
       `EnvoyFilter/aliases ${VALUE}.domains[0]`,
       recorded("nack-forgotten-route.tenant"),
     ),
+    error("the refused cluster stays warming, and no NACK is sent", MAGLEV, recorded("nack-stays-warming")),
+    error("a tenant's refused cluster stays warming", MAGLEV, recorded("nack-stays-warming.tenant")),
+    error("the refused cluster stays warming, and no log has it", MAGLEV, recorded("nack-stays-warming"), rotated),
     healthy("the patch has been deleted, and the log still has the rejection", recorded("nack-withdrawn")),
     healthy(
       "a tenant's patch has been deleted",

@@ -58,7 +58,9 @@ export function blameFor(complaint: Complaint, faults: readonly Fault[], scene: 
     Math.max(
       ...places.map(({ resource, path }) => {
         const field = String(path.findLast((step) => typeof step === "string"));
-        return mentionIn(complaint.reason, { [field]: valueAt(resource.body, path) })?.weight ?? 0;
+        // Some texts spell a field out, as "table size".
+        const isSpeltOut = field.includes("_") && complaint.reason.includes(field.replaceAll("_", " "));
+        return mentionIn(complaint.reason, { [field]: valueAt(resource.body, path) })?.weight ?? Number(isSpeltOut);
       }),
     );
   const [fault] = faults.toSorted((a, b) => weightOf(b) - weightOf(a));

@@ -14,6 +14,7 @@ import type { Rejection } from "../rejections.js";
 import { driftAt, heldDump, heldOf, patchesOf, type Signs } from "./signs.js";
 import { isPartial } from "./text.js";
 import { unheldPatches } from "./unheld.js";
+import { withoutWarming } from "./warming.js";
 
 /** A resource as the proxy was asked to take it. */
 export interface Offer {
@@ -39,10 +40,11 @@ export interface Scene {
   hidden: string[];
 }
 
-export function sceneOf(rejection: Rejection, signs: Signs, evidence: Evidence): Scene {
-  const { type, text, names } = rejection;
+export function sceneOf(rejection: Rejection, read: Signs, evidence: Evidence): Scene {
+  const { type, text, names, warming = [] } = rejection;
+  const signs = withoutWarming(warming, read);
   const dump = heldDump(signs);
-  const only = text && isPartial(text) ? names : [];
+  const only = text && isPartial(text) ? names : warming.map(({ name }) => name);
   const held = type === "ecds" ? [] : heldOf(type, dump);
   const offered = (resources: Resource[]) =>
     driftOf(
@@ -51,10 +53,15 @@ export function sceneOf(rejection: Rejection, signs: Signs, evidence: Evidence):
       [type],
     );
   const failed = (dump?.rejections ?? []).flatMap(({ resource }) => (resource?.type === type ? [resource] : []));
-  const served = failed.length > 0 ? offered(failed) : driftAt(type, signs, evidence);
+  const drifted = failed.length > 0 ? offered(failed) : driftAt(type, signs, evidence);
+  // A copy that was left warming is as istiod sent it, and shows as no drift.
+  const left = offered(warming).filter((each) => each.served && !drifted?.some(({ name }) => name === each.name));
+  const isLeft = (name: string): boolean => left.some((each) => each.name === name);
+  const served = drifted ?? (only.length > 0 && only.every(isLeft) ? [] : undefined);
   const { patches, hidden } = patchesOf(signs, evidence);
   const lacked = unheldPatches(type, only, signs, dump, evidence);
-  const offers = (served ?? offered(patched(held, lacked))).flatMap(({ served: resource, held, paths }) =>
+  const others = (served ?? offered(patched(held, lacked))).filter(({ name }) => !isLeft(name));
+  const offers = [...left, ...others].flatMap(({ served: resource, held, paths }) =>
     resource && (only.length === 0 || only.includes(resource.name)) ? [{ resource, held, paths }] : [],
   );
   const resources = offers.map(({ resource }) => resource);

@@ -1,3 +1,4 @@
+import { optional } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { KubeObject } from "../../../evidence/kube-objects.js";
 import { uniqueBy } from "../../../support/collections.js";
@@ -24,8 +25,9 @@ export function stuckBehind({ suspects, others }: Blame, scene: Scene, evidence:
   const [culprit] = suspects;
   const began = culprit?.object ? changedAt(culprit.object) : (rejection.since ?? Infinity);
   const isMarked = ({ kind }: KubeObject): boolean => kind === "VirtualService" || kind === "DestinationRule";
-  const likely = declaredFor(rejection.type, only, signs, evidence)
-    .objects.filter((object) => changedAt(object) >= began && !(isServed && isMarked(object)))
+  // A list that cannot be read is no reason to lose the rejection itself.
+  const likely = (optional(() => declaredFor(rejection.type, only, signs, evidence).objects) ?? [])
+    .filter((object) => changedAt(object) >= began && !(isServed && isMarked(object)))
     .filter((object) => only.length > 0 || namespaceOf(object) === namespaceOf(signs.pod))
     .map((object) => refOf(object));
   return { certain, likely: likely.filter(isOther) };

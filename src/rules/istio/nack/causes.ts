@@ -1,5 +1,5 @@
 import { type Attempt, mapTogether } from "../../../evidence/attempt.js";
-import type { XdsType } from "../../../evidence/envoy/resources.js";
+import type { Resource, XdsType } from "../../../evidence/envoy/resources.js";
 import { derived, type Evidence } from "../../../evidence/evidence.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
 import type { Question } from "../../../evidence/question.js";
@@ -8,11 +8,12 @@ import type { End } from "../../../mesh/istio/ends.js";
 import { dumpOf } from "../../../mesh/istio/hops.js";
 import { blameFor } from "../../../mesh/istio/nack/blame.js";
 import { type Scene, sceneOf } from "../../../mesh/istio/nack/scene.js";
-import { heldDump, isLogEnough, type Signs, signsOf } from "../../../mesh/istio/nack/signs.js";
+import { countsOf, heldDump, isLogEnough, type Signs, signsOf } from "../../../mesh/istio/nack/signs.js";
 import { lastingDriftAt } from "../../../mesh/istio/nack/standing.js";
 import type { Blame, Fault } from "../../../mesh/istio/nack/suspects.js";
 import { type Complaint, complaintsIn } from "../../../mesh/istio/nack/text.js";
 import { unheldPatches } from "../../../mesh/istio/nack/unheld.js";
+import { warmingClusters } from "../../../mesh/istio/nack/warming.js";
 import { refuseBlind, rejectionsIn } from "../../../mesh/istio/rejections.js";
 import { unlessGone } from "../../../mesh/kube/pods.js";
 import { fullName } from "../../../mesh/kube/refs.js";
@@ -35,12 +36,13 @@ export interface Cause {
   sightings: Sighting[];
 }
 
+const isFatal = ({ draft }: Flaw): boolean => draft.effect === "rejected";
+
 /** What Envoy is known to refuse in the offered resources. It has taken what they share with the held ones. */
 function faultsIn({ offers, signs }: Scene): Fault[] {
   const offered = offers.map(({ resource }) => resource);
   const all = heldDump(signs)?.resources ?? [];
   const kept = all.filter(({ type, name }) => !offered.some((each) => each.type === type && each.name === name));
-  const isFatal = ({ draft }: Flaw): boolean => draft.effect === "rejected";
   const keyOf = ({ resource, draft }: Flaw): string => `${resource?.name} ${draft.message}`;
   const before = offers.flatMap(({ held }) => held ?? []);
   const accepted = new Set(lint(configOf({ resources: all, complete: [] }), before).map(keyOf));
@@ -66,9 +68,25 @@ function inferred(type: XdsType, signs: Signs, evidence: Evidence): Scene[] {
   return faultsIn(scene).length > 0 ? [scene] : [];
 }
 
+/** Where no text names it, a counted rejection stands while a cluster that has a fault stays warming. */
+function unnamedWarming(found: readonly Scene[], signs: Signs, evidence: Evidence): Scene[] {
+  const dump = heldDump(signs);
+  if (!dump || countsOf("cds", signs).rejected === 0) return [];
+  const isFound = ({ name }: Resource): boolean =>
+    found.some(({ offers }) => offers.some(({ resource }) => resource.type === "cds" && resource.name === name));
+  const isRefused = (cluster: Resource): boolean => !isFound(cluster) && lint(configOf(dump), [cluster]).some(isFatal);
+  const warming = warmingClusters(signs, isRefused, evidence);
+  if (warming.length === 0) return [];
+  const names = warming.map(({ name }) => name);
+  const seen = "it has counted a rejected update, and a cluster that has a fault is still warming";
+  const scene = sceneOf({ type: "cds", names, seen, isForgotten: false, warming }, signs, evidence);
+  return faultsIn(scene).length > 0 ? [scene] : [];
+}
+
 function sightingsOn(pod: Pod, end: End, evidence: Evidence): Sighting[] {
   const signs = signsOf(pod, end.install, evidence);
-  const found = mapTogether(rejectionsIn(signs, evidence), (rejection) => sceneOf(rejection, signs, evidence));
+  const known = mapTogether(rejectionsIn(signs, evidence), (rejection) => sceneOf(rejection, signs, evidence));
+  const found = [...known, ...unnamedWarming(known, signs, evidence)];
   const scenes =
     found.length === 0 && heldDump(signs) && !isLogEnough(signs) ? inferred("rds", signs, evidence) : found;
   if (scenes.length === 0) unlessGone(pod, evidence, () => refuseBlind(signs, evidence));
