@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { LINKERD_RULES, RULES } from "../../src/rules/index.js";
+import { ISTIO_RULES, LINKERD_RULES, RULES } from "../../src/rules/index.js";
 import { shortId } from "../support/world-cases.js";
 import { CASES } from "./cases/index.js";
+import { ISTIO_CASES } from "./istio/index.js";
 
 /** Scripts are written against these. Add to the list; never rename or remove. */
 const PROMISED = `
@@ -21,11 +22,29 @@ const PROMISED = `
   server-misses-port server-protocol-mismatch server-shadowed server-unmeshed service-bypassed service-missing setting-ignored
   target-port-unresolved timeout-exceeded unmeshed-endpoint-fails version-skew
 `;
-const ONLY_UNKNOWNS = ["caller-unknown", "mesh-absent"];
+const PROMISED_ISTIO = `
+  authority-expiry black-hole caller-no-identity caller-unknown caller-unmeshed certificate-expiry
+  certificate-missing circuit-breaker cluster-empty cluster-missing config-rejected config-warming
+  control-plane-down credential-missing deny-widened destination-rule-unused direct-response endpoints-ejected
+  endpoints-stale endpoints-unreachable fault-injected filter-selects-nothing gateway-backend-unusable
+  gateway-certificate-expired gateway-client-refused gateway-host-unrouted gateway-host-unserved gateway-no-route
+  gateway-port-unexposed gateway-port-unserved gateway-protocol-mismatch gateway-refuses gateway-route-unbound
+  gateway-secret-missing gateway-selects-nothing gateway-server-conflict handshake-failed mtls-required
+  mtls-unanswered no-route patch-removes-path patch-unused peer-name-refused policy-stale port-not-listening port-undeclared
+  protocol-mismatch provider-missing proxy-disconnected proxy-down proxy-stale proxy-unconfigured rate-limited
+  replica-stale replica-unresponsive replicas-disagree request-denied request-not-allowed revision-missing
+  roots-differ route-backend-invalid route-host-missing route-shadowed route-unused service-empty service-missing
+  service-not-exported sidecar-scope step-unknown subset-empty subset-undefined timeout-exceeded tls-to-plaintext
+  token-refused version-skew virtual-service-unused
+`;
+const ONLY_UNKNOWNS = ["caller-unknown", "mesh-absent", "step-unknown"];
 
 const ROOT = new URL("../../src/rules/", import.meta.url);
 const IDS = RULES.map(({ id }) => id);
-const LINKERD_IDS = LINKERD_RULES.map(({ id }) => shortId(id));
+const MESHES = [
+  { mesh: "Linkerd", ids: LINKERD_RULES.map(({ id }) => shortId(id)), promised: PROMISED, table: CASES },
+  { mesh: "Istio", ids: ISTIO_RULES.map(({ id }) => shortId(id)), promised: PROMISED_ISTIO, table: ISTIO_CASES },
+];
 
 test("every rule file is registered once, under its mesh, axis and name", () => {
   const files = readdirSync(ROOT, { recursive: true, encoding: "utf8" }).filter(
@@ -36,8 +55,8 @@ test("every rule file is registered once, under its mesh, axis and name", () => 
   expect(new Set(IDS).size).toBe(IDS.length);
 });
 
-test("the ids are those that were promised", () => {
-  expect(LINKERD_IDS).toEqual(PROMISED.trim().split(/\s+/));
+test.each(MESHES)("the ids of $mesh are those that were promised", ({ ids, promised }) => {
+  expect(ids).toEqual(promised.trim().split(/\s+/));
 });
 
 test("a rule explains only other rules that exist", () => {
@@ -47,9 +66,9 @@ test("a rule explains only other rules that exist", () => {
   expect(dangling).toEqual([]);
 });
 
-test("every rule has a firing case and a near miss", () => {
-  expect(Object.keys(CASES).sort()).toEqual(LINKERD_IDS);
-  const lacking = Object.entries(CASES).flatMap(([id, cases]) =>
+test.each(MESHES)("every rule of $mesh has a firing case and a near miss", ({ ids, table }) => {
+  expect(Object.keys(table).sort()).toEqual(ids);
+  const lacking = Object.entries(table).flatMap(([id, cases]) =>
     [ONLY_UNKNOWNS.includes(id) ? "unknown" : "finding", "miss"]
       .filter((wanted) => !cases.some(({ type }) => type === wanted))
       .map((wanted) => `${id} has no ${wanted}`),

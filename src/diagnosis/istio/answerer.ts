@@ -34,6 +34,9 @@ const OWN_FAILURES = ["cx_connect_fail", "rq_timeout"];
 
 const DENIALS = ["403", "PermissionDenied"];
 
+/** Envoy answers these itself, for what a typed call does not show. */
+const UNCOUNTED = ["408", "413", "426", "431"];
+
 function undetermined(status: Status, why: string, evidence: string[] = []): Answerer {
   const help =
     "Repeat the call, then run this again while it fails. Check that --from is the real caller, or raise --max-pods.";
@@ -101,6 +104,8 @@ function fromCounters(calls: readonly Call[], status: Status, evidence: Evidence
 /** A filter on this hop that gives the status to some calls, though the present config lets this one pass. */
 function rivalOn(hop: Hop, status: string, evidence: Evidence): string | undefined {
   const who = proxyName(hop);
+  if (UNCOUNTED.includes(status))
+    return `${who} gives it too, to a request that is too large or too slow, and counts none of those`;
   const denied = hop.role !== "outbound" && DENIALS.includes(status) ? deniedBy(hop.pods, evidence) : 0;
   // Istio's metric counts the proxy's denials and the application's alike.
   if (denied > 0 && (requestsCounted(hop, { response_code: status }, evidence) ?? 0) <= denied)

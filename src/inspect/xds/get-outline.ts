@@ -97,7 +97,6 @@ const visit = byType({
 /** Hangs the resource's parts under `head`. */
 export function outlineOf(resource: Resource, head: Branch): Pick<Outline, "around" | "shareAt"> {
   outline = new Outline(resource, head);
-  // A cluster has no parts to draw, and a snapshot has thousands of them.
-  if (resource.type !== "cds") walk(XDS[resource.type].message, resource.body, visit);
+  walk(XDS[resource.type].message, resource.body, visit);
   return outline;
 }

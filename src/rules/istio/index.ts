@@ -24,6 +24,7 @@ export { gatewayRouteUnbound } from "./behavior/gateway-route-unbound.js";
 export { gatewaySelectsNothing } from "./behavior/gateway-selects-nothing.js";
 export { gatewayServerConflict } from "./behavior/gateway-server-conflict.js";
 export { noRoute } from "./behavior/no-route.js";
+export { patchRemovesPath } from "./behavior/patch-removes-path.js";
 export { patchUnused } from "./behavior/patch-unused.js";
 export { portNotListening } from "./behavior/port-not-listening.js";
 export { portUndeclared } from "./behavior/port-undeclared.js";

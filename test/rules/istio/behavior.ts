@@ -53,6 +53,12 @@ const answering = (status: number) =>
     route.direct_response = { status };
   });
 
+const redirecting = (path_redirect: string) =>
+  onWebRoute((route) => {
+    route.route = undefined;
+    route.redirect = { path_redirect };
+  });
+
 export const BEHAVIOR = {
   "black-hole": [
     error(
@@ -139,6 +145,19 @@ export const BEHAVIOR = {
   ],
   "direct-response": [
     error("the route answers 410", "Deployment/client", answering(410)),
+    error(
+      "a patch limits the body",
+      "EnvoyFilter/small spec.configPatches[0].patch.value.typed_config.max_request_bytes",
+      recorded("body-too-large"),
+    ),
+    healthy("the body is within that limit", recorded("body-too-large"), dial({ headers: [["content-length", "4"]] })),
+    error(
+      "the headers are over Envoy's limit",
+      "Deployment/client",
+      dial({ headers: [["x-pad", "a".repeat(62_000)]] }),
+    ),
+    error("the route redirects to itself", "Deployment/client", redirecting("/")),
+    healthy("the route redirects elsewhere", redirecting("/books")),
     healthy("the route answers 200", answering(200)),
     healthy("no call is named", answering(410), survey),
   ],
@@ -193,7 +212,16 @@ export const BEHAVIOR = {
     unknown("a Wasm filter may rewrite the path", "filter auth", recorded("no-route"), withWasm),
     healthy("no call is named", recorded("no-route"), survey),
   ],
+  "patch-removes-path": [
+    error("a patch removes the cluster", "EnvoyFilter/trim spec.configPatches[0]", recorded("patch-removes-cluster")),
+    instead("subset-undefined", "the cluster never existed", recorded("subset-undefined")),
+  ],
   "port-not-listening": [
+    error(
+      "a Sidecar forwards to a closed port",
+      "Sidecar/inbound spec.ingress[0].defaultEndpoint",
+      recorded("sidecar-wrong-endpoint"),
+    ),
     error("the targetPort is closed", "Service/web spec.ports[0].targetPort", recorded("target-port-closed")),
     warning(
       "no call has tried an undeclared port",

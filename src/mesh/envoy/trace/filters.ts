@@ -1,6 +1,7 @@
 import { optional } from "../../../evidence/attempt.js";
 import { type JsonObject, type Messages, unpack } from "../../../evidence/envoy/messages.js";
 import { JWT_AUTHN, WITHHELD } from "../../../evidence/envoy/tokens.js";
+import { isRecord } from "../../../support/collections.js";
 import { Unmodelled } from "../../../support/errors.js";
 import { authenticate } from "./jwt.js";
 import { allHold, unknownStep } from "./logic.js";
@@ -18,7 +19,7 @@ export const FAULT = "envoy.extensions.filters.http.fault.v3.HTTPFault";
 /** They count, label or transform, and neither answer a call nor change where it goes. Istio's own are among them. */
 const BYSTANDERS = new RegExp(
   [
-    "^envoy.extensions.filters.http.(router|grpc_stats|grpc_web|grpc_http1_bridge|compressor|decompressor|buffer|tap|bandwidth_limit|alternate_protocols_cache|stateful_session|set_filter_state).v3.",
+    "^envoy.extensions.filters.http.(router|grpc_stats|grpc_web|grpc_http1_bridge|compressor|decompressor|tap|bandwidth_limit|alternate_protocols_cache|stateful_session|set_filter_state).v3.",
     "^envoy.extensions.filters.network.(set_filter_state|mongo_proxy|mysql_proxy|zookeeper_proxy).v3.",
     "^stats.PluginConfig$|^io.istio.http.peer_metadata.Config$|^envoy.tcp.metadataexchange.config.MetadataExchange$",
     "^istio.envoy.config.filter.http.alpn.|^envoy.extensions.network_filters.peer_metadata.",
@@ -107,12 +108,22 @@ function isSwitchedOff({ type, config }: FilterUse, stream: Stream): boolean {
   return type.endsWith(".ExtAuthz") && condition !== undefined && !metadataMatches(condition, stream);
 }
 
+/** A body's size is known only from its content-length. */
+function buffer({ config, override }: FilterUse, stream: Stream): Ending | undefined {
+  const limit = override ? within(override, override.value.buffer, "buffer") : config;
+  const most = isRecord(limit.value) ? Number(limit.value.max_request_bytes) : Number.NaN;
+  if (!(Number(headerValue("content-length", stream)) > most)) return undefined;
+  const detail = `the body is over the buffer filter's limit of ${most} bytes`;
+  return { why: "bad-request", status: 413, detail, place: within(limit, most, "max_request_bytes") };
+}
+
 function effectOf(use: FilterUse, stream: Stream): Ending | undefined {
   const { type, name } = use;
   if (type === HTTP_RBAC || type === NETWORK_RBAC) return authorize(use, stream);
   if (type === JWT_AUTHN) return authenticate(use, stream);
   if (isSwitchedOff(use, stream)) return undefined;
   if (type === FAULT) return injectFault(use, stream);
+  if (type === "envoy.extensions.filters.http.buffer.v3.Buffer") return buffer(use, stream);
   if (BYSTANDERS.test(type) || LOAD_LIMITS.test(type)) return undefined;
   const isPreflight = stream.request?.method === "OPTIONS" && headerValue("origin", stream) !== undefined;
   if (type.endsWith(".cors.v3.Cors") && !isPreflight) return undefined;

@@ -11,7 +11,7 @@ import { sum } from "../../../support/collections.js";
 import type { Config } from "../config.js";
 import { runFilter } from "./filters.js";
 import { unknownStep } from "./logic.js";
-import { headerValue } from "./matchers.js";
+import { headerValue, withoutQuery } from "./matchers.js";
 import { admitRequest } from "./request.js";
 import { hostRewrite, rewritten } from "./rewrite.js";
 import { chooseHost, chooseRoute, type HttpStream } from "./route.js";
@@ -103,6 +103,11 @@ function route(trace: Trace, manager: Place<ConnectionManager>, stream: HttpStre
     : notFound("no-route", `no route of virtual host ${trace.host.value.name} matches`, trace.host);
 }
 
+function redirectsToItself({ redirect = {} }: Route, { request }: HttpStream): boolean {
+  const { path_redirect, response_code: _, ...otherChanges } = redirect;
+  return path_redirect === withoutQuery(request.path) && Object.keys(otherChanges).length === 0;
+}
+
 function ownAnswer(place: Place<Route>): Ending | undefined {
   const { redirect, direct_response: direct } = place.value;
   if (direct)
@@ -163,7 +168,7 @@ export function traceHttp(trace: Trace, manager: Place<ConnectionManager>, upstr
       place: manager,
     };
   const admitted = admitRequest(manager.value, sent, trace.stream);
-  if ("why" in admitted) return { ...admitted, place: manager };
+  if ("why" in admitted) return { ...admitted, place: within(manager, undefined, ...(admitted.setting ?? [])) };
   const stream = Object.assign(trace.stream, admitted);
   trace.table = tableOf(manager, upstream.config);
   const internal = trace.table?.value.internal_only_headers?.find((name) => headerValue(name.toLowerCase(), stream));
@@ -200,6 +205,8 @@ export function traceHttp(trace: Trace, manager: Place<ConnectionManager>, upstr
   }
   if (!trace.table || !trace.host || !trace.route) return unrouted;
   const answer = ownAnswer(trace.route);
+  if (answer && redirectsToItself(trace.route.value, stream))
+    return { ...answer, why: "redirect-loop", detail: "the route redirects to the very URL that was asked for" };
   if (answer) return answer;
   trace.legs = legsOf(trace.route, stream, upstream);
   trace.forwarded = { tls, request: rewritten(stream.request, trace.table.value, trace.host.value, trace.route.value) };

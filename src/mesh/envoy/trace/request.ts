@@ -1,4 +1,4 @@
-import type { ConnectionManager } from "../../../evidence/envoy/messages.js";
+import type { ConnectionManager, FieldPath } from "../../../evidence/envoy/messages.js";
 import { isIP } from "../../../support/ip.js";
 import { unknownStep } from "./logic.js";
 import { isGrpc } from "./matchers.js";
@@ -48,26 +48,44 @@ function remoteIpOf(
   return claimed && isIP(claimed) ? claimed : sourceIp;
 }
 
-const badRequest = (detail: string): Ending => ({ why: "bad-request", status: 400, detail });
+const DEFAULT_HEADERS_KB = 60;
+const SLASHES = "path_with_escaped_slashes_action";
 
-function refusal(manager: ConnectionManager, { http2, headers }: Request): Ending | undefined {
+const badRequest = (detail: string, ...setting: FieldPath): Ending => ({
+  why: "bad-request",
+  status: 400,
+  detail,
+  setting,
+});
+
+function refusal(manager: ConnectionManager, { http2, headers, path }: Request): Ending | undefined {
   if (manager.codec_type === (http2 ? "HTTP1" : "HTTP2"))
     return { why: "not-http", flag: "DPE", detail: `the listener speaks only ${manager.codec_type}` };
+  const { max_request_headers_kb: mostKb = DEFAULT_HEADERS_KB } = manager;
+  if (path.length + headers.flat().join("").length > mostKb * 1024) {
+    const ending = badRequest(`the headers are over the listener's limit of ${mostKb} KiB`, "max_request_headers_kb");
+    return { ...ending, status: http2 ? undefined : 431, flag: "DPE" };
+  }
   const rejects = manager.common_http_protocol_options?.headers_with_underscores_action === "REJECT_REQUEST";
   if (!rejects || !headers.some(([name]) => name.includes("_"))) return undefined;
-  const ending = badRequest("a header's name has an underscore, which the listener rejects");
+  const ending = badRequest(
+    "a header's name has an underscore, which the listener rejects",
+    "common_http_protocol_options",
+    "headers_with_underscores_action",
+  );
   return { ...ending, status: http2 ? undefined : 400, flag: "DPE" };
 }
 
 function pathOf(manager: ConnectionManager, sent: Request, stream: Stream): string | Ending {
   let [, path = "", query = ""] = /^([^?]*)(.*)$/s.exec(sent.path) ?? [];
   const slashes = /%(2f|5c)/i.test(path) ? manager.path_with_escaped_slashes_action : undefined;
-  if (slashes === "REJECT_REQUEST") return badRequest("the path has an escaped slash, which the listener rejects");
+  if (slashes === "REJECT_REQUEST")
+    return badRequest("the path has an escaped slash, which the listener rejects", SLASHES);
   if (manager.normalize_path && path.includes("%00"))
-    return badRequest("the path has a NUL, so it cannot be normalized");
+    return badRequest("the path has a NUL, so it cannot be normalized", "normalize_path");
   if (slashes === "UNESCAPE_AND_REDIRECT") {
     return isGrpc({ ...stream, request: sent })
-      ? badRequest("the path has an escaped slash, and a gRPC call cannot be redirected")
+      ? badRequest("the path has an escaped slash, and a gRPC call cannot be redirected", SLASHES)
       : { why: "redirect", status: 307, detail: "the path has an escaped slash, and is redirected to its plain form" };
   }
   if (slashes === "UNESCAPE_AND_FORWARD") path = path.replace(/%2f/gi, "/").replace(/%5c/gi, "\\");

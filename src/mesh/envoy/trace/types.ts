@@ -93,6 +93,7 @@ export interface Ending {
     | "no-host"
     | "no-route"
     | "redirect"
+    | "redirect-loop"
     | "direct-response"
     | "filter-missing"
     | "denied"
@@ -108,6 +109,8 @@ export interface Ending {
   flag?: string;
   /** What happened, as the end of a sentence. */
   detail: string;
+  /** The connection manager's field that refuses the request. */
+  setting?: FieldPath;
   /** The config that decides it. */
   place?: Place;
 }

@@ -1,11 +1,23 @@
-import { proxyName } from "../../../mesh/istio/hops.js";
+import type { Evidence } from "../../../evidence/evidence.js";
+import { within } from "../../../mesh/envoy/trace/types.js";
+import { type Hop, proxyName } from "../../../mesh/istio/hops.js";
 import { objectBehind, routeOriginOf } from "../../../mesh/istio/origin.js";
-import { shortName, withField } from "../../../mesh/kube/refs.js";
+import { patchBehind } from "../../../mesh/istio/patches/behind.js";
+import { type ObjectRef, shortName, withField } from "../../../mesh/kube/refs.js";
 import { listOf } from "../../../support/text.js";
 import { defineRule, only } from "../../rule.js";
-import { fromProxies } from "../../wording.js";
+import { fromProxies, present } from "../../wording.js";
 import { hopsEnding } from "../subjects.js";
 import { answers, describeMatch, ownerOf, refuseDoubtful, seenFrom, theCall } from "../wording.js";
+
+/** A patch that wrote a condition of one of the host's routes. */
+function patchOfMatches(hop: Hop, evidence: Evidence): ObjectRef | undefined {
+  const { host } = hop.trace;
+  const conditions = (host?.value.routes ?? []).flatMap(({ match = {} }, index) =>
+    Object.keys(match).flatMap((key) => (host ? [within(host, undefined, "routes", index, "match", key)] : [])),
+  );
+  return conditions.map((place) => patchBehind(hop, place, evidence)).find(Boolean);
+}
 
 export const noRoute = defineRule({
   id: "istio/no-route",
@@ -26,11 +38,13 @@ export const noRoute = defineRule({
     refuseDoubtful(hop, seenAs);
     const routes = trace.host?.value.routes ?? [];
     const origin = routes.map((route) => routeOriginOf(hop, evidence, route)?.ref).find(Boolean);
+    const whole = origin && withField(origin, origin.field?.replace(/\[\d+\]$/, "") ?? "");
+    const patch = patchOfMatches(hop, evidence);
     return [
       {
-        culprit: origin
-          ? withField(origin, origin.field?.replace(/\[\d+\]$/, "") ?? "")
-          : ((ending.place && objectBehind(hop, ending.place, evidence)) ?? ownerOf(hop, evidence)),
+        alternatives: present(whole),
+        culprit:
+          patch ?? whole ?? (ending.place && objectBehind(hop, ending.place, evidence)) ?? ownerOf(hop, evidence),
         effect: "fails",
         seenAs,
         message: `No route${origin ? ` of ${shortName(origin)}` : ""} matches ${theCall(call)}, so ${proxyName(hop)} ${answers(call, ending)}.`,
