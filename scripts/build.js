@@ -17,8 +17,10 @@ const RARELY_NEEDED = {
 
 /** A module that loads `path` only when one of its names is first read. */
 function onDemand(path, names) {
-  const getters = names.map((name) => `get ${name}() { return require(${JSON.stringify(path)}).${name}; }`);
-  return { contents: `module.exports = { ${getters} };`, resolveDir: "." };
+  const getters = names.map(
+    (name) => `get ${name}() { return (loaded ??= require(${JSON.stringify(path)})).${name}; }`,
+  );
+  return { contents: `let loaded; module.exports = { ${getters} };`, resolveDir: "." };
 }
 
 const leanImports = {
@@ -76,8 +78,8 @@ for (const { path, text } of outputFiles) {
   writeFileSync(path, `(function (module, require, __dirname) {${code}})`);
 }
 
-for (const name of Object.keys(JSON.parse(readFileSync("src/commands/demo-incidents.json", "utf8")))) {
-  cpSync(`test/recordings/linkerd/${name}.status.json`, `dist/demo/${name}.json`);
+for (const path of Object.keys(JSON.parse(readFileSync("src/commands/demo-incidents.json", "utf8")))) {
+  cpSync(`test/recordings/${path}.status.json`, `dist/demo/${basename(path)}.json`);
 }
 
 execFileSync(process.execPath, ["scripts/write-caches.cjs"], { stdio: ["ignore", "ignore", "inherit"] });

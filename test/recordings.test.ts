@@ -35,7 +35,22 @@ const CORROBORATION = [
   /^get configmaps \S+\/linkerd-identity-trust-roots$/,
   // Where no such workload is named, these only word a pod's owner.
   /^list (deployments|statefulsets|daemonsets)\.apps /,
+  // An Envoy that is connected and holds what istiod serves has rejected nothing, whatever a log or istiod would say.
+  /^log \S+ rejections$|^istiod-(sync|connections) /,
+  // What the Envoys hold shows the mesh's settings.
+  /^get configmaps istio-system\/istio\b/,
+  // It only looks for a slip in a name.
+  /^list services \* metadata\.name=/,
 ];
+/** The same, in one recording each. */
+const UNNEEDED = {
+  // With no debug port there is no cache to compare these with. The namespaces' own lists are still read.
+  "istio/healthy-debug-port-off.operator": /^list (authorizationpolicies|envoyfilters)\.\S+ \*$/,
+  // The gateway holds a route for the call, and these only name it.
+  "istio/healthy-gateway-api.operator": /^list (http|grpc)routes\./,
+  // Of a pod that is being replaced.
+  "istio/healthy-rolling-restart.operator": /^envoy-stats \S+\/web-/,
+};
 const GAPS = ["timeout", "unreachable", "undecodable"] as const;
 
 function load(name: string) {
@@ -92,7 +107,7 @@ describe.each(RUNS)("$name", ({ name, scenario, expectation, args, turn }) => {
       const kind = GAPS[(index + turn) % GAPS.length];
       const lost = { elapsedMs: 0, read: () => gap(kind, "lost") };
       const { report } = replay({ ...recording, entries: new Map(recording.entries).set(key, lost) });
-      const mayPass = CORROBORATION.some((pattern) => pattern.test(key));
+      const mayPass = [...CORROBORATION, UNNEEDED[name]].some((pattern) => pattern?.test(key));
       return [
         ...report.findings.map(({ rule }) => rule),
         ...report.unknowns.map(({ what }) => what).filter((what) => what.startsWith("bug")),

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { STRICT } from "../diagnosis/leniency.js";
 import type { Report } from "../diagnosis/report.js";
 import { toReport } from "../diagnosis/verdict.js";
@@ -16,7 +16,7 @@ export interface DemoFlags {
 }
 
 /** What the person on call knew. The build puts each recording in dist/demo, and it is judged anew each time. */
-const INCIDENTS: Readonly<Record<string, string>> = incidentList;
+const INCIDENTS = Object.fromEntries(Object.entries(incidentList).map(([path, symptom]) => [basename(path), symptom]));
 
 async function reportOn(name: string, host: Host): Promise<Report> {
   const recording = await loadRecording(join(host.root, "dist", "demo", `${name}.json`));
@@ -43,7 +43,7 @@ export async function demo(wanted: string | undefined, { output }: DemoFlags, ho
       `${paint.inverse(`== ${name}: ${symptom} ==`)}\n\n${reportText(report, host.terminal)}`,
   );
   const text = [
-    "Recordings of incidents caused on a real Linkerd 2.20 mesh, judged now by the same code as a live run.\n",
+    "Recordings of incidents caused on real Linkerd 2.20 and Istio 1.29 meshes, judged now by the same code as a live run.\n",
     ...sections,
     "On your own cluster: meshdx diagnose http://SERVICE/PATH --from deploy/CALLER -n NAMESPACE\n",
   ].join("\n");

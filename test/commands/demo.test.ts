@@ -13,6 +13,8 @@ test("demo names each incident's culprit, in any year, and exits 0", async () =>
     "sp-after-traffic": "linkerd/proxy-mode-stale",
     "issuer-expired": "linkerd/issuer-expiry",
     "app-403": "application",
+    "nack-among-innocents": "istio/config-rejected",
+    "allow-wrong-port": "istio/request-not-allowed",
   });
 });
 

@@ -29,7 +29,7 @@ describe.each(TABLES)("$mesh $id", ({ id, cases, examine }) => {
           own: [`${expected.severity} ${expected.culprit}`],
         });
         expect(report.verdict).toBe(report.findings[0].severity === "error" ? "unhealthy" : "healthy");
-        expect(JSON.stringify(own)).not.toMatch(/undefined|NaN|\[object/);
+        expect(JSON.stringify(own)).not.toMatch(/(?<!subset-)undefined|NaN|\[object/);
       } else if (expected.type === "unknown") {
         expect({ roots, unknowns, verdict: report.verdict }).toEqual({
           roots: [],

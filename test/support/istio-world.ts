@@ -89,7 +89,8 @@ export function istioWorld(...steps) {
     const [key, sample = "0"] = sampled.split(" #");
     // What was not sampled again has stayed as it was, and a kind that was never listed has no objects.
     const stored =
-      (entries.get(sampled) ?? entries.get(key))?.read() ?? (key.startsWith("list ") ? observed([]) : undefined);
+      (entries.get(sampled) ?? entries.get(key))?.read() ??
+      (key.startsWith("list ") ? observed([]) : key.startsWith("get ") ? observed(null) : undefined);
     const changes = world.changes.filter((change) => change.key.test(key) && Number(sample) >= change.fromSample);
     const answer = stored && changes.reduce((value, { apply }) => apply(value, question), stored);
     return answer && { elapsedMs: Number(sample) * 1000, read: () => answer };

@@ -41,12 +41,13 @@ function admission(hop: Hop): { text: string; state: PathState } {
   const { ending, stream } = trace;
   if (ending?.why === "denied" && call.origin === "named" && restsOnStandIn(hop))
     return { text: "depends on the caller", state: "unknown" };
-  // With no call named, a denial that works as written is no fault.
+  // With no call named, a denial or an answer that works as written is no fault.
   if (ending)
     return {
       text: endingText(hop, ending),
       state:
-        !isFault(ending) || (call.origin !== "named" && ["denied", "unauthenticated"].includes(ending.why))
+        !isFault(ending) ||
+        (call.origin !== "named" && ["denied", "unauthenticated", "direct-response"].includes(ending.why))
           ? "ok"
           : "broken",
     };

@@ -209,7 +209,6 @@ export const BEHAVIOR = {
       recorded("no-route.status"),
       withWasm,
     ),
-    unknown("a Wasm filter may rewrite the path", "filter auth", recorded("no-route"), withWasm),
     healthy("no call is named", recorded("no-route"), survey),
   ],
   "patch-removes-path": [

@@ -77,11 +77,20 @@ test.each(["deny-rule", "tcp-deny-widened", "mtls-conflict", "subset-undefined"]
   },
 );
 
+const renamed = edit(/^envoy-config |^xds /, (set) =>
+  JSON.parse(JSON.stringify(set).replaceAll("stats.PluginConfig", "acme.Plugin")),
+);
+
 test("they are on the traced path, since a filter of another type there is unknown", () => {
-  const renamed = edit(/^envoy-config |^xds /, (set) =>
-    JSON.parse(JSON.stringify(set).replaceAll("stats.PluginConfig", "acme.Plugin")),
-  );
   expect(examineIstioWorld(recorded("healthy-tuned"), stock, renamed).report.unknowns.map(({ what }) => what)).toEqual([
     "filter istio.stats",
   ]);
+});
+
+test("a 404 after a filter that may rewrite the path is no finding, and stays unknown even if that filter is let pass", () => {
+  const { findings, unknowns } = examineIstioWorld(recorded("no-route"), stock, renamed).report;
+  expect({ findings, unknowns: unknowns.map(({ what }) => what) }).toEqual({
+    findings: [],
+    unknowns: ["filter istio.stats", "path"],
+  });
 });
