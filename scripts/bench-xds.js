@@ -54,7 +54,9 @@ await server.stop();
 
 const sorted = (runs, key) => runs.map((run) => Number(run[key].toFixed(2))).sort((a, b) => a - b);
 const median = (runs, key) => sorted(runs, key)[Math.floor(runs.length / 2)];
-console.log(`${rounds} rounds, Node ${process.version}, ${availableParallelism()} x ${cpus()[0]?.model}, load ${loadavg()[0]}`);
+console.log(
+  `${rounds} rounds, Node ${process.version}, ${availableParallelism()} x ${cpus()[0]?.model}, load ${loadavg()[0]}`,
+);
 console.table(
   sizes.map(({ clusters, runs }) => ({
     clusters,

@@ -34,7 +34,10 @@ function addDiagnose(program: Command, run: Run): void {
     .option("--from <workload>", "the caller, such as deploy/client")
     .option("-X, --method <method>", "its HTTP method (default: GET)")
     .option("-H, --header <header>", "one of its headers, as 'name: value' (repeatable)", repeated)
-    .option("--status <status>", "what the caller saw: an HTTP code, a gRPC code's name, reset, timeout or an Envoy response flag");
+    .option(
+      "--status <status>",
+      "what the caller saw: an HTTP code, a gRPC code's name, reset, timeout or an Envoy response flag",
+    );
   addClusterOptions(command).addOption(
     new Option("--mesh <mesh>", "the mesh, in place of detection").choices(["linkerd", "istio"]),
   );

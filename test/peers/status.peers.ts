@@ -6,7 +6,15 @@ import { meshdx } from "./support/meshdx.js";
 import { httpListener } from "./support/resources.js";
 
 async function status({ adminAddress }, ...flags) {
-  const { stdout, exitCode } = await meshdx("xds", "status", "--admin", adminAddress, "--timeout=60s", "-ojson", ...flags);
+  const { stdout, exitCode } = await meshdx(
+    "xds",
+    "status",
+    "--admin",
+    adminAddress,
+    "--timeout=60s",
+    "-ojson",
+    ...flags,
+  );
   const view = JSON.parse(stdout);
   const states = Object.entries(view.proxies[0]?.types ?? {}).map(([type, { state }]) => [type, state]);
   return { ...view, exitCode, states: Object.fromEntries(states) };

@@ -60,7 +60,9 @@ function parsedOnce<T>(
 export const messageType = parsedOnce(
   () => MESSAGES,
   (json, name): MessageType => {
-    const { fields, requiredOneofs = [] } = JSON.parse(json, (_, value) => (typeof value === "string" ? interned(value) : value)) as { fields: Field[]; requiredOneofs?: string[] };
+    const { fields, requiredOneofs = [] } = JSON.parse(json, (_, value) =>
+      typeof value === "string" ? interned(value) : value,
+    ) as { fields: Field[]; requiredOneofs?: string[] };
     return {
       name: interned(name),
       fields,

@@ -69,7 +69,8 @@ function standing(type: XdsType, signs: Signs, evidence: Evidence): Found | unde
     const text = `Error adding/updating listener(s) ${quoted.map(({ name, details }) => `${name}: ${details}`).join("\n")}`;
     return { logged, text, names: quoted.map(({ name }) => name), seen: "its config_dump has an error_state" };
   }
-  const warming = type === "cds" && logged ? leftWarming(logged, signs, evidence) : [];
+  const said = logged ?? (reported ? { text: reported, lastAt: evidence.now } : undefined);
+  const warming = type === "cds" && said ? leftWarming(said, signs, evidence) : [];
   if (reported) {
     const text = isCut(reported) && logged ? logged.text : reported;
     return { logged, text, warming, seen: "istiod's sync state has its NACK" };

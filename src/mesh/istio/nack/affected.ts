@@ -14,7 +14,12 @@ import { complaintsIn } from "./text.js";
 const MOST_NEIGHBOURS = 20;
 
 /** The ids of the other proxies that have a rejection for the same reason. */
-export function alsoAffected(reason: string, { signs, rejection }: Scene, known: readonly Pod[], evidence: Evidence): string[] {
+export function alsoAffected(
+  reason: string,
+  { signs, rejection }: Scene,
+  known: readonly Pod[],
+  evidence: Evidence,
+): string[] {
   const { pod, install, sync } = signs;
   const { type } = rejection;
   const isAlike = (text: string | undefined): boolean =>

@@ -13,8 +13,12 @@ export function warmingClusters(signs: Signs, matters: (cluster: Resource) => bo
   return heldDump(signs) ? lastingWarming(signs.pod, (each) => each.type === "cds" && matters(each), evidence) : [];
 }
 
-/** The clusters that a logged rejection names, and that it has left warming. */
-export function leftWarming({ text, lastAt }: Logged, signs: Signs, evidence: Evidence): Resource[] {
+/** The clusters that a rejection's text names, and that it has left warming. */
+export function leftWarming(
+  { text, lastAt }: Pick<Logged, "text" | "lastAt">,
+  signs: Signs,
+  evidence: Evidence,
+): Resource[] {
   const dump = heldDump(signs);
   if (!dump) return [];
   const named = complaintsIn(text).flatMap(({ names }) => names);

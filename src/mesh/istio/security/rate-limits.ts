@@ -114,7 +114,9 @@ function tallyOf(hop: Hop, limit: Limit, evidence: Evidence): Tally {
       return statTotal(hop.pods, isOwn, evidence) || (requestsCounted(hop, { response_flags: "RL" }, evidence) ?? 0);
     },
   );
-  const onward = sum(hop.trace.legs.map(({ name }) => totalOf({ pods: hop.pods, cluster: name }, statOf(limit), evidence)));
+  const onward = sum(
+    hop.trace.legs.map(({ name }) => totalOf({ pods: hop.pods, cluster: name }, statOf(limit), evidence)),
+  );
   return { passed, onward, sent, refused, lost: sent - onward - deniedBy(hop.pods, evidence) };
 }
 

@@ -94,7 +94,7 @@ export const balancerInvalid = defineConfigRule({
   page: {
     title: "A cluster's load balancer cannot be built",
     cause:
-      "ORIGINAL_DST, aggregate and forward proxy clusters bring their own balancer and need lb_policy CLUSTER_PROVIDED, which the usual types refuse. A hash ring's bounds must be in order, and a Maglev table's size prime. After either of those two faults, Envoy 1.40 answers no further CDS response until it restarts.",
+      "ORIGINAL_DST, aggregate and forward proxy clusters bring their own balancer and need lb_policy CLUSTER_PROVIDED, which the usual types refuse. A hash ring's bounds must be in order, and a Maglev table's size prime. After either of those two faults, Envoy 1.40 leaves the cluster warming, and may send no NACK.",
     fix: "Change the field that the finding names.",
   },
   watch: (scan) => ({
