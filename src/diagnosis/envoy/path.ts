@@ -1,6 +1,7 @@
 import { optional } from "../../evidence/attempt.js";
 import type { EnvoyQuestion } from "../../evidence/envoy/question.js";
 import type { Evidence } from "../../evidence/evidence.js";
+import { isFault } from "../../mesh/envoy/call.js";
 import { usedHosts } from "../../mesh/envoy/counters.js";
 import { factsOf, faultsOf } from "../../mesh/envoy/facts.js";
 import { answerText, routeLabel } from "../../mesh/envoy/route-words.js";
@@ -14,9 +15,6 @@ import type { Raised } from "../findings.js";
 import type { CallPath, PathLeg, Prediction } from "../report.js";
 
 type Answer = Pick<Ending, "status" | "flag">;
-
-const isFault = ({ why, status = 500 }: Ending): boolean =>
-  why !== "redirect" && (why !== "direct-response" || status >= 400);
 
 function stepsOf({ listener, chain, host, route, arrival }: Trace): string {
   const steps = [

@@ -1,5 +1,6 @@
 import { attempt, mapTogether, optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
+import { isFault } from "../../mesh/envoy/call.js";
 import { factsOf } from "../../mesh/envoy/facts.js";
 import { enforcedRules, HTTP_RBAC, NETWORK_RBAC } from "../../mesh/envoy/trace/filters.js";
 import { decide } from "../../mesh/envoy/trace/rbac.js";
@@ -26,9 +27,6 @@ const ENFORCERS = [HTTP_RBAC, NETWORK_RBAC];
 
 /** The AuthorizationPolicy in an RBAC policy's name, ns[shop]-policy[callers]-rule[0]. */
 const policyIn = (name: string): string => /policy\[(.*?)\]/.exec(name)?.[1] ?? name;
-
-const isFault = ({ why, status = 500 }: Ending): boolean =>
-  why !== "redirect" && (why !== "direct-response" || status >= 400);
 
 function endingText({ call }: Hop, ending: Ending): string {
   const denier = ending.why === "denied" && /^DENY policy (\S+)/.exec(ending.detail)?.[1];

@@ -52,3 +52,7 @@ export function seenAs(
       : [String(status), GRPC_CODES[grpcStatus ?? -1] ?? GRPC_OF_HTTP[status] ?? "Unknown"];
   return flag ? [...outcomes, flag] : outcomes;
 }
+
+/** A redirect, or an answer of the route's own below 400, is the call working as it was written. */
+export const isFault = ({ why, status = 500 }: Ending): boolean =>
+  why !== "redirect" && (why !== "direct-response" || status >= 400);
