@@ -36,7 +36,8 @@ const family = (node: Node): Node[] => [node, ...node.symptoms.flatMap(family)];
 
 /** For a named call, config without effect is an error. With none named it is a warning, so that CI has no false alarms. */
 function severityOf({ rule, draft: { effect } }: Raised, { namesCall }: Asked): Severity {
-  return effect === "fails" || (effect !== "later" && (namesCall || rule.axis === "nack")) ? "error" : "warning";
+  const isRefusal = rule.axis === "nack" || (rule.axis === "write" && effect === "rejected");
+  return effect === "fails" || (effect !== "later" && (namesCall || isRefusal)) ? "error" : "warning";
 }
 
 export function proxyGives({ seenAs = [] }: Draft, { status }: Pick<Asked, "status">): boolean {
@@ -56,6 +57,8 @@ function rankOf(node: Node, asked: Asked): number[] {
   const isError = family(node).some((member) => severityOf(member, asked) === "error");
   return [
     Number(!isError),
+    // A broken validator, then a refused write: until those are mended, nothing else can be.
+    node.rule.axis === "write" ? Number(node.rule.stage !== "control-plane") : 2,
     Number(!drafts.some((draft) => explainsStatus(draft, asked))),
     effect,
     STAGES.indexOf(node.rule.stage),

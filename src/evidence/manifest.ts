@@ -1,0 +1,57 @@
+import type { KubeObject } from "./kube-objects.js";
+
+// The objects that a user is about to apply. This is stored in the recording, so it holds no plain secret.
+
+/** A reason for which a layer between kubectl and etcd would refuse an object. */
+export interface Fault {
+  layer: "version" | "schema" | "unknown-field" | "validator";
+  /** As a culprit's field is written, such as spec.routes[0].timeout. Empty for the whole object. */
+  field: string;
+  /** What is wrong with it, as a clause that follows the field's name. */
+  problem: string;
+  /** What to write in its place, where that can be told. */
+  correction?: string;
+}
+
+export interface Manifest {
+  /** Its place among all the objects that were given. It keys the queries about it. */
+  index: number;
+  file: string;
+  apiVersion: string;
+  kind: string;
+  /** The one that it would be applied in. Empty for a cluster-scoped kind. */
+  namespace: string;
+  name: string;
+  /** Other kinds are context: they are laid over the cluster, and not judged. */
+  isChecked: boolean;
+  /** What its kind's `keep` leaves of it, with the API server's defaults. Absent if no rule reads the kind, or it is malformed. */
+  object?: KubeObject;
+  /** Found from the plain values, before redaction. */
+  faults: Fault[];
+  /** By field, for those that a report has pointed at. */
+  lines: Record<string, number>;
+}
+
+/** What `validate` was asked, and what `diagnose -f` adds to its question. */
+export interface Change {
+  manifests: Manifest[];
+  /** No cluster is asked. */
+  offline: boolean;
+  /** Offline, the files are all that there is, so a reference to something else dangles. */
+  complete: boolean;
+  maxPods: number;
+  meshNamespace?: string;
+  /** Set when the user chose one, so that suggested commands go to the same cluster. */
+  context?: string;
+}
+
+const plainObjects = new WeakMap<Manifest, Record<string, unknown>>();
+
+export function holdPlain(manifest: Manifest, object: Record<string, unknown>): void {
+  plainObjects.set(manifest, object);
+}
+
+/** The object as it was written, for a request's body alone. A replay has none, and needs none. */
+export function plainOf(manifest: Manifest): Record<string, unknown> | undefined {
+  return plainObjects.get(manifest);
+}
