@@ -67,6 +67,7 @@ function addDiagnose(program: Command, run: Run): void {
 
 export function addJudgingCommands(program: Command, run: Run): void {
   addDiagnose(program, run);
+  addValidate(program, run);
 
   addReportOptions(
     program

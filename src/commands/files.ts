@@ -21,6 +21,9 @@ const REASONS: Record<string, string> = {
 };
 const reasonOf = (error: unknown): string => REASONS[codeOf(error) ?? ""] ?? codeOf(error) ?? "unknown error";
 
+export const cannotRead = (path: string, error: unknown): UsageError =>
+  new UsageError(`Cannot read ${path}: ${reasonOf(error)}.`, "Check the path.");
+
 /** Reads UTF-8 from a file or a pipe, and refuses more than `mostBytes` without reading on. With `fd`, `path` only names it. */
 export async function readText(path: string, mostBytes: number, fd?: number): Promise<string> {
   let bytes: Buffer | undefined;
@@ -28,7 +31,7 @@ export async function readText(path: string, mostBytes: number, fd?: number): Pr
     if (fd !== undefined || statSync(path).size <= mostBytes)
       bytes = Buffer.concat(await createReadStream(path, { fd, end: mostBytes }).toArray());
   } catch (error) {
-    throw new UsageError(`Cannot read ${path}: ${reasonOf(error)}.`, "Check the path.");
+    throw cannotRead(path, error);
   }
   if (!bytes || bytes.length > mostBytes)
     throw new UsageError(

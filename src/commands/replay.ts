@@ -24,6 +24,10 @@ export function examineRecording(recording: Recording<unknown>, name: string): E
     if (!isEnvoyQuestion(recording.question)) throw damagedRecording(name, "its question is damaged");
     return examineEnvoy(recording.question, new Evidence(recording));
   }
+  if (recording.command === "validate") {
+    if (!isChange(recording.question)) throw damagedRecording(name, "its question is damaged");
+    return examineChange(recording.question, new Evidence(recording));
+  }
   if (recording.command !== "diagnose")
     throw damagedRecording(name, `this meshdx has no command "${recording.command}"`);
   if (!isQuestion(recording.question)) throw damagedRecording(name, "its question is damaged");

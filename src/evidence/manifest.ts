@@ -26,6 +26,8 @@ export interface Manifest {
   isChecked: boolean;
   /** What its kind's `keep` leaves of it, with the API server's defaults. Absent if no rule reads the kind, or it is malformed. */
   object?: KubeObject;
+  /** The index of a later one with the same name. kubectl applies both, so this one is judged and has no `object`. */
+  replacedBy?: number;
   /** Found from the plain values, before redaction. */
   faults: Fault[];
   /** By field, for those that a report has pointed at. */
@@ -45,13 +47,38 @@ export interface Change {
   context?: string;
 }
 
+/** In place of a file's name. */
+export const STANDARD_INPUT = "standard input";
+
+/** Empty for the core group. */
+export function groupIn({ apiVersion }: Pick<Manifest, "apiVersion">): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+}
+
 const plainObjects = new WeakMap<Manifest, Record<string, unknown>>();
 
 export function holdPlain(manifest: Manifest, object: Record<string, unknown>): void {
   plainObjects.set(manifest, object);
 }
 
-/** The object as it was written, for a request's body alone. A replay has none, and needs none. */
+/**
+ * A checked object as it was written, in its namespace and less what the API server sets, for a request's body alone.
+ * A replay has none, and needs none.
+ */
 export function plainOf(manifest: Manifest): Record<string, unknown> | undefined {
   return plainObjects.get(manifest);
+}
+
+const lineFinders = new WeakMap<Manifest, (field: string) => number | undefined>();
+
+export function holdLines(manifest: Manifest, find: (field: string) => number | undefined): void {
+  lineFinders.set(manifest, find);
+}
+
+/** The line of a field, or of the nearest one around it that is written. It is noted in `lines`, for a replay. */
+export function lineOf(manifest: Manifest, field = ""): number | undefined {
+  if (Object.hasOwn(manifest.lines, field)) return manifest.lines[field];
+  const line = lineFinders.get(manifest)?.(field);
+  if (line !== undefined) manifest.lines[field] = line;
+  return line;
 }

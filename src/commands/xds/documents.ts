@@ -1,7 +1,7 @@
 import type { FieldPath } from "../../evidence/envoy/messages.js";
 import { readText } from "../files.js";
-import { lineFinder } from "./document-lines.js";
-import { parseYaml } from "./envoy-yaml.js";
+import { lineFinder } from "../yaml/lines.js";
+import { ENVOY_YAML, parseYaml } from "./envoy-yaml.js";
 
 export interface Document {
   /** As a message names it. */
@@ -23,7 +23,7 @@ function parseJson(text: string): unknown[] | undefined {
 }
 
 export function parseDocuments(text: string, file: string): Document[] {
-  const lineOf = lineFinder(text);
+  const lineOf = lineFinder(text, ENVOY_YAML);
   return (parseJson(text) ?? parseYaml(text, file)).flatMap((value, index) =>
     value === null || value === undefined ? [] : [{ file, value, lineOf: (path: FieldPath) => lineOf(index, path) }],
   );

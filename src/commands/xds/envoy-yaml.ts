@@ -1,16 +1,12 @@
-import { FAILSAFE_SCHEMA, type LoadOptions, loadAll, Type, YAMLException } from "js-yaml";
+import { FAILSAFE_SCHEMA, Type } from "js-yaml";
+import { camelCase } from "../../evidence/envoy/api.js";
+import type { Dialect } from "../yaml/lines.js";
 import { MERGE_KEY } from "../../evidence/envoy/normalize.js";
 import { put } from "../../evidence/envoy/scalars.js";
 import { isRecord } from "../../support/collections.js";
-import { UsageError } from "../../support/errors.js";
+import { loadYaml, MEANINGLESS_TAGS, MOST_ALIASED_VALUES, NULL_AND_BOOLEANS, optionsFor, scalar, tooManyAliases } from "../yaml/load.js";
 
 // Envoy reads plain scalars as yaml-cpp does: yes and off are booleans, 010 is octal, and 1.5 and dates are text.
-
-const MOST_NESTING = 200;
-const MOST_ALIASED_VALUES = 2_000_000;
-
-const scalar = (name: string, pattern: RegExp, construct: (text: string) => unknown): Type =>
-  new Type(`tag:yaml.org,2002:${name}`, { kind: "scalar", resolve: (text) => pattern.test(text ?? ""), construct });
 
 function wholeNumber(text: string): number | string {
   const size = BigInt(text.replace(/^[-+]/, "").replace(/^0(?=\d)/, "0o"));
@@ -20,20 +16,21 @@ function wholeNumber(text: string): number | string {
 
 const schema = FAILSAFE_SCHEMA.extend({
   implicit: [
-    scalar("null", /^(~|null|Null|NULL|)$/, () => null),
-    scalar("bool", /^([yYnN]|[yY]es|YES|[nN]o|NO|[tT]rue|TRUE|[fF]alse|FALSE|[oO]n|ON|[oO]ff|OFF)$/, (text) =>
-      /^(y|t|on)/i.test(text),
-    ),
+    ...NULL_AND_BOOLEANS,
     scalar("int", /^[-+]?(0[0-7]{0,21}|[1-9]\d{0,18}|0[xX][\da-fA-F]{1,16})$/, wholeNumber),
   ],
   // Envoy skips a key with the tag !ignore, which gives anchors a place to stand. Other tags mean nothing to it.
   explicit: [
     new Type("!ignore", { kind: "scalar", construct: (text) => `!ignore ${text}` }),
-    ...(["scalar", "sequence", "mapping"] as const).map((kind) => new Type("", { kind, multi: true })),
+    ...MEANINGLESS_TAGS,
   ],
 });
 
-export const YAML_OPTIONS = { schema, json: true, maxDepth: MOST_NESTING } as LoadOptions;
+export const ENVOY_YAML: Dialect = {
+  options: optionsFor(schema),
+  spellings: (field) => [field, camelCase(field)],
+  isMergeKey: (key) => key === MERGE_KEY,
+};
 
 /** Envoy merges nothing, so the key stays, to be reported. The fields are merged so that no other fault follows. */
 function merge(mapping: Record<string, unknown>): void {
@@ -60,30 +57,9 @@ function expandedSize(value: unknown, sizes: Map<object, number>): number {
   return size;
 }
 
-function load(text: string, file: string): unknown[] {
-  try {
-    return loadAll(text, null, YAML_OPTIONS);
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    // The library's own message quotes the lines around the fault, which could hold a secret.
-    const reason = error.reason
-      .replace(/ (["!]).*/s, "")
-      .replace(/nesting exceeded.*/, `it nests over ${MOST_NESTING} deep`);
-    const line = Math.min(error.mark.line + 1, text.trimEnd().split(/\r\n|\r|\n/).length);
-    throw new UsageError(
-      `${file}:${line}: not valid YAML or JSON: ${reason}.`,
-      "Check the indentation, quotes and brackets on that line and the one before.",
-    );
-  }
-}
-
 export function parseYaml(text: string, file: string): unknown[] {
-  const documents = load(text, file);
+  const documents = loadYaml(text, file, ENVOY_YAML.options);
   // Without aliases, a text holds fewer values than characters.
-  if (expandedSize(documents, new Map()) > text.length + MOST_ALIASED_VALUES)
-    throw new UsageError(
-      `The aliases in ${file} expand to over ${MOST_ALIASED_VALUES} values.`,
-      "Look for an alias inside its own anchor, or for aliases of aliases.",
-    );
+  if (expandedSize(documents, new Map()) > text.length + MOST_ALIASED_VALUES) throw tooManyAliases(file);
   return documents;
 }

@@ -1,11 +1,17 @@
-import { loadAll, type State } from "js-yaml";
-import { camelCase } from "../../evidence/envoy/api.js";
+import { type LoadOptions, loadAll, type State } from "js-yaml";
 import type { FieldPath } from "../../evidence/envoy/messages.js";
-import { MERGE_KEY } from "../../evidence/envoy/normalize.js";
 import { isRecord } from "../../support/collections.js";
-import { YAML_OPTIONS } from "./envoy-yaml.js";
+import { countLines } from "./load.js";
 
 const MOST_MERGES = 5;
+
+/** How one program reads YAML. */
+export interface Dialect {
+  options: LoadOptions;
+  /** The keys that a field can be written as. */
+  spellings(field: string): string[];
+  isMergeKey(key: string): boolean;
+}
 
 interface Child {
   value: unknown;
@@ -15,13 +21,14 @@ interface Child {
 }
 
 interface Outline {
+  dialect: Dialect;
   documents: Child[];
   /** A list's items, or a mapping's keys and values by turns. An alias finds those of its anchor. */
   children: Map<unknown, Child[]>;
 }
 
-function outlineOf(text: string): Outline {
-  const outline: Outline = { documents: [], children: new Map() };
+function outlineOf(text: string, dialect: Dialect): Outline {
+  const outline: Outline = { dialect, documents: [], children: new Map() };
   const open: { from: number; line: number; children: Child[] }[] = [];
   const listener = (event: string, state: State): void => {
     if (event === "open") {
@@ -34,7 +41,7 @@ function outlineOf(text: string): Outline {
     (open.at(-1)?.children ?? outline.documents).push({ value, from, line });
   };
   try {
-    loadAll(text, null, { ...YAML_OPTIONS, listener });
+    loadAll(text, null, { ...dialect.options, listener });
   } catch {
     // JSON that this parser refuses, as for its depth, is reported without lines.
   }
@@ -47,7 +54,7 @@ function fieldOf(outline: Outline, mapping: unknown, names: string[], merges = 0
   const keys = outline.children.get(mapping) ?? [];
   const key = keys.findLast(({ value }, index) => index % 2 === 0 && names.includes(String(value)));
   if (key) return { ...key, value: mapping[String(key.value)] };
-  for (const source of [mapping[MERGE_KEY]].flat()) {
+  for (const source of Object.keys(mapping).filter(outline.dialect.isMergeKey).flatMap((each) => mapping[each])) {
     const field = fieldOf(outline, source, names, merges + 1);
     if (field) return field;
   }
@@ -55,7 +62,7 @@ function fieldOf(outline: Outline, mapping: unknown, names: string[], merges = 0
 }
 
 function childAt(outline: Outline, parent: Child, step: string | number): Child | undefined {
-  if (typeof step === "string") return fieldOf(outline, parent.value, [step, camelCase(step)]);
+  if (typeof step === "string") return fieldOf(outline, parent.value, outline.dialect.spellings(step));
   // A lone value may stand for a list of one.
   return Array.isArray(parent.value) ? outline.children.get(parent.value)?.[step] : parent;
 }
@@ -63,14 +70,14 @@ function childAt(outline: Outline, parent: Child, step: string | number): Child 
 function lineAt(text: string, { from, line }: Child): number {
   const blanks = /(?:\s|#.*){0,5000}/y;
   blanks.lastIndex = from;
-  return line + (blanks.exec(text)?.[0] ?? "").split(/\r\n|\r|\n/).length;
+  return line + countLines(blanks.exec(text)?.[0] ?? "");
 }
 
 /** Lines cost a second parse, so it waits until one is asked for. */
-export function lineFinder(text: string): (document: number, path: FieldPath) => number | undefined {
+export function lineFinder(text: string, dialect: Dialect): (document: number, path: FieldPath) => number | undefined {
   let outline: Outline | undefined;
   return (document, path) => {
-    outline ??= outlineOf(text);
+    outline ??= outlineOf(text, dialect);
     let reached = outline.documents[document];
     for (const step of path) {
       const child = reached && childAt(outline, reached, step);
