@@ -13,6 +13,7 @@ import {
   repeated,
 } from "./options.js";
 import { addPlainEnvoyOptions } from "./plain-envoy.js";
+import { addValidate } from "./validate.js";
 
 const TARGETS = `
 Targets:

@@ -31,7 +31,7 @@ export function outputOption(...formats: string[]): Option {
   return new Option("-o, --output <format>", "output format").choices(formats).default("text");
 }
 
-export function addClusterOptions(command: Command): Command {
+export function addClusterOptions(command: Command, timeoutSeconds = 10): Command {
   return command
     .optionsGroup("Cluster:")
     .option("-n, --namespace <name>", "the namespace; with --from, the caller's")
@@ -43,7 +43,11 @@ export function addClusterOptions(command: Command): Command {
     .addOption(
       new Option("--max-pods <count>", "how many pods stand for a workload").argParser(wholeNumber).default(10),
     )
-    .addOption(new Option("--timeout <duration>", "the deadline").argParser(duration).default(10_000, "10s"))
+    .addOption(
+      new Option("--timeout <duration>", "the deadline")
+        .argParser(duration)
+        .default(timeoutSeconds * 1000, `${timeoutSeconds}s`),
+    )
     .addOption(
       new Option("--window <duration>", "the pause before a second sample").argParser(duration).default(1000, "1s"),
     )

@@ -9,12 +9,17 @@ export function addValidate(program: Command, run: Run): void {
     .description("Say why objects cannot be applied, and what they would break if they could. It persists nothing.")
     .argument("[file...]", "the same as -f, for a hook that passes file names")
     .optionsGroup("The change:")
-    .option("-f, --filename <path>", "a YAML or JSON file, a folder of them, or - for standard input (repeatable)", repeated)
+    .option(
+      "-f, --filename <path>",
+      "a YAML or JSON file, a folder of them, or - for standard input (repeatable)",
+      repeated,
+    )
     .option("--offline", "use no cluster and no kubeconfig")
-    .option("--complete", "with --offline: the files hold every object, so a name that they lack is a dangling reference");
-  addClusterOptions(command);
-  command.options.find(({ long }) => long === "--timeout")?.default(120_000, "2m");
-  command.setOptionValueWithSource("timeout", 120_000, "default");
+    .option(
+      "--complete",
+      "with --offline: the files hold every object, so a name that they lack is a dangling reference",
+    );
+  addClusterOptions(command, 120);
   addExamples(
     addReportOptions(command),
     "meshdx validate -f profile.yaml -n shop",

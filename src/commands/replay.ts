@@ -1,7 +1,9 @@
+import { examineChange } from "../diagnosis/change.js";
 import { examine } from "../diagnosis/diagnose.js";
 import { examineEnvoy } from "../diagnosis/envoy/examine.js";
 import type { Examination } from "../diagnosis/examination.js";
 import type { Report } from "../diagnosis/report.js";
+import { isChange } from "../evidence/change-shape.js";
 import { ENVOY_COMMAND, isEnvoyQuestion } from "../evidence/envoy/question.js";
 import { Evidence } from "../evidence/evidence.js";
 import { isQuestion } from "../evidence/question-shape.js";

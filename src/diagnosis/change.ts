@@ -3,6 +3,7 @@ import { type Change, lineOf, type Manifest } from "../evidence/manifest.js";
 import { fullName } from "../mesh/kube/refs.js";
 import { WRITE_RULES } from "../rules/index.js";
 import { groupBy, unique } from "../support/collections.js";
+import { Unmodelled } from "../support/errors.js";
 import { listOf, plural } from "../support/text.js";
 import { type Examination, runAll } from "./examination.js";
 import { pointAtFiles } from "./locate.js";
@@ -11,7 +12,10 @@ const MOST_REPEATS_NAMED = 5;
 
 function tally(manifests: readonly Manifest[]): string {
   const kinds = [...groupBy(manifests, ({ kind }) => kind || "other YAML")];
-  return listOf(kinds.map(([kind, { length }]) => `${length} ${kind}`), 8);
+  return listOf(
+    kinds.map(([kind, { length }]) => `${length} ${kind}`),
+    8,
+  );
 }
 
 function repeatNotes(manifests: readonly Manifest[]): string[] {
@@ -21,7 +25,10 @@ function repeatNotes(manifests: readonly Manifest[]): string[] {
   return [
     ...replaced
       .slice(0, MOST_REPEATS_NAMED)
-      .map((each) => `${fullName(each)} is given twice: ${place(manifests[each.replacedBy ?? 0])} replaces ${place(each)}.`),
+      .map(
+        (each) =>
+          `${fullName(each)} is given twice: ${place(manifests[each.replacedBy ?? 0])} replaces ${place(each)}.`,
+      ),
     ...(more > 0 ? [`${plural(more, "other object")} would be replaced in the same way.`] : []),
   ];
 }

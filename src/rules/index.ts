@@ -1,4 +1,5 @@
 import type { EnvoyQuestion } from "../evidence/envoy/question.js";
+import type { Change } from "../evidence/manifest.js";
 import { compareText } from "../support/collections.js";
 import { UsageError } from "../support/errors.js";
 import { suggestion } from "../support/nearest.js";
@@ -14,6 +15,7 @@ const inOrder = <R extends RuleInfo>(...rules: R[]): readonly R[] => rules.sort(
 export const LINKERD_RULES: readonly Rule[] = inOrder(...Object.values(linkerd));
 export const ISTIO_RULES: readonly Rule[] = inOrder(...Object.values(istio));
 export const ENVOY_CALL_RULES: readonly Rule<EnvoyQuestion>[] = inOrder(...Object.values(envoyCall));
+export const WRITE_RULES: readonly Rule<Change>[] = [];
 
 /** The whole catalogue. Linkerd's come first, so that a short id that several meshes share means Linkerd's. */
 export const RULES: readonly RuleInfo[] = [

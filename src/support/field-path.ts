@@ -3,7 +3,7 @@ export type Steps = readonly (string | number)[];
 /** A field as a culprit names it: spec.routes[0].timeout, or metadata.labels["a.b"]. */
 export function fieldAt(parent: string, step: string | number): string {
   if (typeof step === "number") return `${parent}[${step}]`;
-  if (!/^[A-Za-z_@][\w-]*$/.test(step)) return `${parent}[${JSON.stringify(step)}]`;
+  if (!/^[A-Za-z_]\w*$/.test(step)) return `${parent}[${JSON.stringify(step)}]`;
   return parent === "" ? step : `${parent}.${step}`;
 }
 

@@ -37,7 +37,9 @@ function manifestOf(document: KubeDocument, index: number, fallbackNamespace: st
 /** kubectl applies them in order, so the last of a name is the one that stays. */
 function markReplaced(manifests: readonly Manifest[]): void {
   const named = manifests.filter(({ name }) => name !== "" && !name.endsWith("-"));
-  for (const namesakes of groupBy(named, (each) => [groupIn(each), each.kind, each.namespace, each.name].join()).values())
+  for (const namesakes of groupBy(named, (each) =>
+    [groupIn(each), each.kind, each.namespace, each.name].join(),
+  ).values())
     for (const earlier of namesakes.slice(0, -1)) {
       earlier.replacedBy = namesakes.at(-1)?.index;
       delete earlier.object;
@@ -55,7 +57,11 @@ export function manifestsIn(documents: readonly KubeDocument[], namespace: strin
  * Reads files, folders and "-", and gives each object its local verdict. Call it after the redactor has been told of
  * the user's request, so that matches on credentials are run.
  */
-export async function readManifests(paths: readonly string[], namespace: string, redactor: Redactor): Promise<Manifest[]> {
+export async function readManifests(
+  paths: readonly string[],
+  namespace: string,
+  redactor: Redactor,
+): Promise<Manifest[]> {
   const documents: KubeDocument[][] = [];
   for (const path of filesAt(paths)) {
     const [file, fd] = path === "-" ? [STANDARD_INPUT, 0] : [path];

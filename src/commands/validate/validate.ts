@@ -1,5 +1,8 @@
 import { examineChange } from "../../diagnosis/change.js";
+import type { Examination } from "../../diagnosis/examination.js";
+import { Evidence } from "../../evidence/evidence.js";
 import type { Change } from "../../evidence/manifest.js";
+import type { Recording } from "../../evidence/recording.js";
 import { type ExitCode, UsageError } from "../../support/errors.js";
 import { type ClusterFlags, withCluster } from "../cluster.js";
 import type { Host } from "../host.js";
@@ -37,7 +40,11 @@ export async function validate(files: readonly string[], flags: ValidateFlags, h
       ? judgedAlone(asked)
       : // A slow helm at the other end of a pipe does not count against the deadline.
         await cluster.record(asked.command, change, (evidence) => examineChange(change, evidence), Date.now());
-    const source = { type: offline ? "files" : "live", capturedAt: recording.capturedAt, context: recording.context } as const;
+    const source = {
+      type: offline ? "files" : "live",
+      capturedAt: recording.capturedAt,
+      context: recording.context,
+    } as const;
     try {
       return await printReport(result, source, leniency, flags, host);
     } finally {
@@ -47,7 +54,10 @@ export async function validate(files: readonly string[], flags: ValidateFlags, h
 }
 
 /** With an empty recording, so that nothing can reach for a kubeconfig. */
-function judgedAlone(asked: { command: string; question: Change }): { recording: Recording<Change>; result: Examination } {
+function judgedAlone(asked: { command: string; question: Change }): {
+  recording: Recording<Change>;
+  result: Examination;
+} {
   const recording = { ...asked, capturedAt: new Date().toISOString(), context: "", entries: new Map() };
   return { recording, result: examineChange(asked.question, new Evidence(recording)) };
 }

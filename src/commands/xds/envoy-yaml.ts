@@ -1,10 +1,18 @@
 import { FAILSAFE_SCHEMA, Type } from "js-yaml";
 import { camelCase } from "../../evidence/envoy/api.js";
-import type { Dialect } from "../yaml/lines.js";
 import { MERGE_KEY } from "../../evidence/envoy/normalize.js";
 import { put } from "../../evidence/envoy/scalars.js";
 import { isRecord } from "../../support/collections.js";
-import { loadYaml, MEANINGLESS_TAGS, MOST_ALIASED_VALUES, NULL_AND_BOOLEANS, optionsFor, scalar, tooManyAliases } from "../yaml/load.js";
+import type { Dialect } from "../yaml/lines.js";
+import {
+  loadYaml,
+  MEANINGLESS_TAGS,
+  MOST_ALIASED_VALUES,
+  NULL_AND_BOOLEANS,
+  optionsFor,
+  scalar,
+  tooManyAliases,
+} from "../yaml/load.js";
 
 // Envoy reads plain scalars as yaml-cpp does: yes and off are booleans, 010 is octal, and 1.5 and dates are text.
 
@@ -20,10 +28,7 @@ const schema = FAILSAFE_SCHEMA.extend({
     scalar("int", /^[-+]?(0[0-7]{0,21}|[1-9]\d{0,18}|0[xX][\da-fA-F]{1,16})$/, wholeNumber),
   ],
   // Envoy skips a key with the tag !ignore, which gives anchors a place to stand. Other tags mean nothing to it.
-  explicit: [
-    new Type("!ignore", { kind: "scalar", construct: (text) => `!ignore ${text}` }),
-    ...MEANINGLESS_TAGS,
-  ],
+  explicit: [new Type("!ignore", { kind: "scalar", construct: (text) => `!ignore ${text}` }), ...MEANINGLESS_TAGS],
 });
 
 export const ENVOY_YAML: Dialect = {

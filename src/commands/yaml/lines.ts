@@ -54,7 +54,9 @@ function fieldOf(outline: Outline, mapping: unknown, names: string[], merges = 0
   const keys = outline.children.get(mapping) ?? [];
   const key = keys.findLast(({ value }, index) => index % 2 === 0 && names.includes(String(value)));
   if (key) return { ...key, value: mapping[String(key.value)] };
-  for (const source of Object.keys(mapping).filter(outline.dialect.isMergeKey).flatMap((each) => mapping[each])) {
+  for (const source of Object.keys(mapping)
+    .filter(outline.dialect.isMergeKey)
+    .flatMap((each) => mapping[each])) {
     const field = fieldOf(outline, source, names, merges + 1);
     if (field) return field;
   }

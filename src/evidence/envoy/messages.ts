@@ -1,5 +1,6 @@
 import type { Any, Enums, Json, JsonObject, Messages } from "../../../schema/generated/envoy_types.js";
 import { isRecord } from "../../support/collections.js";
+import { fieldAt } from "../../support/field-path.js";
 
 // Whatever its source, a message is held in one form: the JSON of Envoy's own dumps. Names are in snake_case, enums by
 // name, 64-bit numbers as strings, and zero values are left out.
@@ -27,9 +28,7 @@ export const marksOf = (message: object): Marks => message;
 export type FieldPath = readonly (string | number)[];
 
 export function formatPath(path: FieldPath): string {
-  const step = (key: string | number): string =>
-    /^[A-Za-z_]\w*$/.test(String(key)) ? `.${key}` : `[${JSON.stringify(key)}]`;
-  return path.map(step).join("").replace(/^\./, "");
+  return path.reduce<string>(fieldAt, "");
 }
 
 export const typeUrlOf = (name: string): string => `type.googleapis.com/${name}`;
