@@ -4,6 +4,9 @@ import type { Gap } from "./observation.js";
 /** Thrown while collecting, when an answer has been asked for and has not arrived. The judgement runs again later. */
 export class Pending {}
 
+/** Thrown at a glance, by a step that wants a second sample. The whole step is then taken again, afresh. */
+export class SecondLook extends Pending {}
+
 /** Thrown by `need`, so that no rule can mistake a gap for an empty answer. */
 export class MissingEvidence {
   constructor(

@@ -1,5 +1,5 @@
 import { messageOf } from "../support/errors.js";
-import { type Attempt, attempt, MissingEvidence, Pending, unwrap } from "./attempt.js";
+import { type Attempt, attempt, MissingEvidence, Pending, SecondLook, unwrap } from "./attempt.js";
 import { gap, type Observation, observed } from "./observation.js";
 import { type Query, sampleKey } from "./query.js";
 import type { Recording } from "./recording.js";
@@ -7,15 +7,24 @@ import type { Recording } from "./recording.js";
 /** Told of each answer that a recording still being collected lacks. */
 export type Ask = (query: Query<unknown>, sample: number) => void;
 
+/** Answers a query from what `evidence` holds, or leaves it to the recording by giving undefined. */
+export type Lens = (query: Query<unknown>, evidence: Evidence) => Observation<unknown> | undefined;
+
+type View = Pick<Evidence, "observe" | "prefetch" | "later">;
+
 /** The one way that models and rules read a recording, whether it is being collected or replayed. */
 export class Evidence {
   readonly #decoded = new Map<string, Observation<unknown>>();
   #later: Evidence | undefined;
+  #view: View | undefined;
 
   constructor(
     private readonly recording: Pick<Recording<unknown>, "capturedAt" | "entries">,
     private readonly ask?: Ask,
+    /** Counted from this look's first. */
     readonly sample = 0,
+    /** The samples that the looks before this one took. */
+    private readonly earlierSamples = 0,
   ) {}
 
   /** The time of the recording, in Unix milliseconds. */
@@ -23,11 +32,16 @@ export class Evidence {
     return Date.parse(this.recording.capturedAt);
   }
 
+  get #index(): number {
+    return this.earlierSamples + this.sample;
+  }
+
   observe<T>(query: Query<T>): Observation<T> {
-    const key = sampleKey(query, this.sample);
-    const observation = this.#decoded.get(key) ?? this.#decode(query, key);
-    this.#decoded.set(key, observation);
-    return observation as Observation<T>;
+    const known = this.#decoded.get(query.key);
+    if (known) return known as Observation<T>;
+    const observation = this.#view ? this.#view.observe(query) : this.#decode(query, sampleKey(query, this.#index));
+    this.#decoded.set(query.key, observation);
+    return observation;
   }
 
   need<T>(query: Query<T>): T {
@@ -44,25 +58,70 @@ export class Evidence {
 
   /** Starts questions whose answers will be needed further on, without waiting for them. */
   prefetch(queries: readonly Query<unknown>[]): void {
-    for (const query of queries) this.ask?.(query, this.sample);
+    if (this.#view) this.#view.prefetch(queries);
+    else for (const query of queries) this.ask?.(query, this.#index);
   }
 
   /** The same cluster, asked again a window later. */
   later(): Evidence {
-    this.#later ??= new Evidence(this.recording, this.ask, this.sample + 1);
+    this.#later ??= this.#view?.later() ?? new Evidence(this.recording, this.ask, this.sample + 1, this.earlierSamples);
     return this.#later;
+  }
+
+  /** The same recording, with the answers that `lens` gives in place of its own. */
+  through(lens: Lens): Evidence {
+    const isLeftToRecording = (query: Query<unknown>): boolean => {
+      try {
+        return lens(query, this) === undefined;
+      } catch (thrown) {
+        if (thrown instanceof Pending) return false;
+        throw thrown;
+      }
+    };
+    return this.#seenAs({
+      observe: <T>(query: Query<T>) => (lens(query, this) as Observation<T> | undefined) ?? this.observe(query),
+      prefetch: (queries) => this.prefetch(queries.filter(isLeftToRecording)),
+      later: () => this.later().through(lens),
+    });
+  }
+
+  /**
+   * For a look at more than can be read in a moment. Its lists are old by the time that most of its other answers come,
+   * and a second sample of them would be too, so reading one throws SecondLook.
+   */
+  atGlance(): Evidence {
+    const refuse = (): never => {
+      throw new SecondLook();
+    };
+    const none: View = { observe: refuse, prefetch() {}, later: () => this.#seenAs(none) };
+    return this.#seenAs({
+      observe: (query) => this.observe(query),
+      prefetch: (queries) => this.prefetch(queries),
+      later: none.later,
+    });
+  }
+
+  /** A look that follows a glance, and takes all its samples anew. */
+  afresh(): Evidence {
+    return new Evidence(this.recording, this.ask, 0, this.#index + 1);
+  }
+
+  #seenAs(view: View): Evidence {
+    const evidence = new Evidence(this.recording, this.ask, this.sample, this.earlierSamples);
+    evidence.#view = view;
+    return evidence;
   }
 
   /** Milliseconds from the start of the recording to this sample's answer. */
   elapsedMs(query: Query<unknown>): number {
-    return this.recording.entries.get(sampleKey(query, this.sample))?.elapsedMs ?? 0;
+    return this.recording.entries.get(sampleKey(query, this.#index))?.elapsedMs ?? 0;
   }
 
   #decode<T>(query: Query<T>, key: string): Observation<T> {
     const entry = this.recording.entries.get(key);
     if (!entry) {
       if (!this.ask) return gap("not-collected", "the recording does not hold it");
-      this.ask(query, this.sample);
+      this.ask(query, this.#index);
       throw new Pending();
     }
     try {

@@ -27,18 +27,16 @@ function pathsOf({ group, versions, plural }: Resource<unknown>, namespace: stri
   return versions.map((version) => `${group ? `/apis/${group}` : "/api"}/${version}${scope}/${plural}${suffix}`);
 }
 
-/** A kind whose CRD is not installed has no objects, which is an answer. */
-export function list<T>(
-  resource: Resource<T>,
-  namespace: string,
-  selector: { labelSelector: string } | { fieldSelector: string } | Record<string, never> = {},
-): Query<T[]> {
+type Selector = { labelSelector: string } | { fieldSelector: string };
+
+function listQuery<T>(resource: Resource<T>, namespace: string, selector: Partial<Selector> = {}): Query<T[]> {
   const parameters = new URLSearchParams(selector).toString();
   const name = [resourceName(resource), namespace, ...Object.values(selector)].join(" ");
   return {
     key: `list ${name}`,
     what: name,
-    request: { probe: "kube", paths: pathsOf(resource, namespace, parameters && `?${parameters}`) },
+    request: { probe: "kube", paths: pathsOf(resource, namespace, parameters && `?${parameters}`), isList: true },
+    objects: { resource, namespace, ...selector },
     keep(answer, redactor) {
       if (answer === null && resource.group !== "") return [];
       const { apiVersion, kind, items } = answer as RawList;
@@ -51,6 +49,18 @@ export function list<T>(
   };
 }
 
+const wholeLists = new WeakMap<Resource<unknown>, Map<string, Query<unknown[]>>>();
+
+/** A kind whose CRD is not installed has no objects, which is an answer. */
+export function list<T>(resource: Resource<T>, namespace: string, selector?: Selector): Query<T[]> {
+  if (selector) return listQuery(resource, namespace, selector);
+  // Every rule asks for these about every subject, so each is built once.
+  const byNamespace = wholeLists.get(resource) ?? new Map<string, Query<unknown[]>>();
+  const query = byNamespace.get(namespace) ?? listQuery(resource, namespace);
+  wholeLists.set(resource, byNamespace.set(namespace, query));
+  return query as Query<T[]>;
+}
+
 /** Null when the object does not exist. For a cluster-scoped kind, pass ALL_NAMESPACES. */
 export function get<T>(resource: Resource<T>, namespace: string, name: string): Query<T | null> {
   const subject = `${resourceName(resource)} ${namespace === ALL_NAMESPACES ? "" : `${namespace}/`}${name}`;
@@ -58,6 +68,7 @@ export function get<T>(resource: Resource<T>, namespace: string, name: string): 
     key: `get ${subject}`,
     what: subject,
     request: { probe: "kube", paths: pathsOf(resource, namespace, `/${encodeURIComponent(name)}`) },
+    objects: { resource, namespace, name },
     keep: (answer, redactor) => (answer === null ? null : resource.keep(answer as RawObject, redactor)),
     decode: (kept) => kept as T | null,
   };

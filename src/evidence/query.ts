@@ -1,5 +1,6 @@
 import type { GrpcCode } from "../support/grpc-codes.js";
 import type { XdsRequest } from "./envoy/subscription.js";
+import type { Resource } from "./kube-queries.js";
 import type { Redactor } from "./redactor.js";
 
 export interface PodPort {
@@ -24,7 +25,7 @@ export interface GrpcRequest {
 
 export type ProbeRequest =
   /** The first of `paths` that exists, since one resource has other API versions in other releases; null if none does. */
-  | { probe: "kube"; paths: readonly string[]; asText?: boolean }
+  | { probe: "kube"; paths: readonly string[]; asText?: boolean; isList?: boolean }
   | { probe: "http"; peer: Peer; path: string }
   /** What the command has read from a file, so that it is recorded like any other answer. */
   | { probe: "given"; value: unknown }
@@ -44,6 +45,15 @@ export interface StreamCapture {
   end?: StreamEnd;
 }
 
+export interface ObjectsAsked {
+  resource: Resource<unknown>;
+  namespace: string;
+  /** For a single object. */
+  name?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
 export interface Query<T> {
   /** Names the answer in a recording, so it is part of the format. It includes who asked. */
   readonly key: string;
@@ -55,6 +65,8 @@ export interface Query<T> {
   /** What `keep` gives is plain JSON already, and too large to copy. */
   readonly keepsJson?: true;
   decode(kept: unknown): T;
+  /** Set for Kubernetes objects, so that the answer can be worked out from other lists. */
+  readonly objects?: ObjectsAsked;
 }
 
 /** Sample 0 is the first look. Each later one is asked a window after the one before. */

@@ -1,7 +1,11 @@
 import { type Attempt, attempt, mapTogether, type Obstacle, Pending } from "../evidence/attempt.js";
 import { derived, type Evidence } from "../evidence/evidence.js";
+import type { KubeObject } from "../evidence/kube-objects.js";
+import { list, type Resource } from "../evidence/kube-queries.js";
 import type { Question } from "../evidence/question.js";
 import type { ObjectRef } from "../mesh/kube/refs.js";
+import { fullName, refOf } from "../mesh/kube/refs.js";
+import type { ServiceName } from "../mesh/kube/services.js";
 import { messageOf, Unmodelled } from "../support/errors.js";
 
 export const AXES = ["write", "behavior", "policy", "nack", "identity"] as const;
@@ -48,6 +52,10 @@ export interface Draft {
   causesErrors?: boolean;
   /** What it can explain, where that is less than all that its subject covers. */
   scopes?: string[];
+  /** It says that some object does not exist, which files alone cannot show. */
+  restsOnAbsence?: boolean;
+  /** The Service whose diagnosis shows more, for a finding that no call led to. */
+  about?: ServiceName;
   stream?: StreamName;
   rejection?: RejectionFacts;
   evidence: EvidenceLine[];
@@ -81,12 +89,27 @@ export interface RuleInfo {
 export interface RuleDefinition<S extends Subject, Q> extends RuleInfo {
   subjects: Subjects<S, Q>;
   check(subject: S, evidence: Evidence): Draft[];
+  alone?: Runner<Shelf>;
 }
 
 export type Outcome = { scope: string; drafts: Draft[] } | { scope?: string; obstacle: Obstacle };
 
+export type Runner<Q> = (question: Q, evidence: Evidence) => Outcome[];
+
+/** The objects of one namespace, to be judged with no call and no proxy. */
+export interface Shelf {
+  namespace: string;
+  /** Whether an object of that namespace is in scope. Any object may be read as context. */
+  includes(object: KubeObject): boolean;
+  /** Some are only about to be applied, so what a proxy would make of them has to be predicted. */
+  isProposed: boolean;
+  meshNamespace?: string;
+}
+
 export interface Rule<Q = Question> extends RuleInfo {
-  run(question: Q, evidence: Evidence): Outcome[];
+  run: Runner<Q>;
+  /** The same fault, found from the objects alone. That reaches what lies on no call's path, or is not applied yet. */
+  alone?: Runner<Shelf>;
 }
 
 /** Like `attempt`, and a step that throws by mistake is unknown too, and is shown as our bug. */
@@ -100,21 +123,51 @@ export function guarded<T>(what: string, step: () => T): Attempt<T> {
   }
 }
 
+export function eachOf<S extends Subject, Q extends object>(
+  subjects: Subjects<S, Q>,
+  check: (subject: S, evidence: Evidence) => Draft[],
+  id = "objects",
+): Runner<Q> {
+  // A rule that has finished is not run again while others still wait for answers.
+  return derived((question: Q, evidence): Outcome[] =>
+    mapTogether(subjects.find(question, evidence), (subject): Outcome => {
+      if (!subject.ok) return { obstacle: subject.obstacle };
+      const { scope } = subject.value;
+      const result = guarded(id, () => check(subject.value, evidence));
+      return result.ok ? { scope, drafts: result.value } : { scope, obstacle: result.obstacle };
+    }),
+  );
+}
+
 export function defineRule<S extends Subject, Q extends object>({
   subjects,
   check,
   ...info
 }: RuleDefinition<S, Q>): Rule<Q> {
-  // A rule that has finished is not run again while others still wait for answers.
-  const run = derived((question: Q, evidence): Outcome[] =>
-    mapTogether(subjects.find(question, evidence), (subject): Outcome => {
-      if (!subject.ok) return { obstacle: subject.obstacle };
-      const { scope } = subject.value;
-      const result = guarded(info.id, () => check(subject.value, evidence));
-      return result.ok ? { scope, drafts: result.value } : { scope, obstacle: result.obstacle };
-    }),
+  return { ...info, run: eachOf(subjects, check, info.id) };
+}
+
+/** A rule about objects that no call leads to. */
+export function defineObjectRule<S extends Subject>({ subjects, check, ...info }: RuleDefinition<S, Shelf>): Rule {
+  return { ...info, run: () => [], alone: eachOf(subjects, check, info.id) };
+}
+
+export const shelves: Subjects<Shelf, Shelf> = { find: (shelf) => [{ ok: true, value: shelf }] };
+
+/** The objects of these kinds that are in scope. */
+export function objectsOf<T extends KubeObject>(
+  ...resources: readonly Resource<T>[]
+): Subjects<Subject & { object: T; shelf: Shelf }, Shelf> {
+  return anyOf(
+    ...resources.map((resource) =>
+      expand(shelves, (shelf, evidence) =>
+        evidence
+          .need(list(resource, shelf.namespace))
+          .filter((object) => shelf.includes(object))
+          .map((object) => ({ scope: `object ${fullName(refOf(object))}/`, object, shelf })),
+      ),
+    ),
   );
-  return { ...info, run };
 }
 
 /** The subjects that each of `parents` leads to. */

@@ -38,3 +38,34 @@ export function compareRanks(a: readonly number[], b: readonly number[]): number
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
+
+/** Memoises by identity, for what is worked out from a list or an object that never changes. */
+export function onceFor<K extends object, V>(make: (key: K) => V): (key: K) => V {
+  const made = new WeakMap<K, V>();
+  return (key) => {
+    if (!made.has(key)) made.set(key, make(key));
+    return made.get(key) as V;
+  };
+}
+
+/** Looks items up under any of their keys, in the list's order. Each list is indexed on first use. */
+export function indexedBy<T>(
+  keysOf: (item: T) => readonly string[],
+): <U extends T>(items: readonly U[], key: string) => U[] {
+  const indexOf = onceFor((items: readonly T[]) =>
+    groupBy(
+      items.flatMap((item) => unique(keysOf(item)).map((key) => ({ key, item }))),
+      ({ key }) => key,
+    ),
+  );
+  return <U extends T>(items: readonly U[], key: string) =>
+    indexOf(items)
+      .get(key)
+      ?.map(({ item }) => item as U) ?? [];
+}
+
+export function chunksOf<T>(items: readonly T[], size: number): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
+    items.slice(index * size, (index + 1) * size),
+  );
+}

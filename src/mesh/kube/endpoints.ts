@@ -1,7 +1,7 @@
 import type { Evidence } from "../../evidence/evidence.js";
 import type { EndpointSlice, Service, SliceEndpoint } from "../../evidence/kube-objects.js";
 import { ALL_NAMESPACES, get, list, NODES, SLICES } from "../../evidence/kube-queries.js";
-import { compareText, uniqueBy } from "../../support/collections.js";
+import { compareText, indexedBy, uniqueBy } from "../../support/collections.js";
 import { canonicalIp, hostPort, isIPv6 } from "../../support/ip.js";
 import { findPod } from "./pods.js";
 
@@ -45,11 +45,11 @@ export interface EndpointQuery {
   ipv6: boolean;
 }
 
+const slicesFor = indexedBy(({ metadata }: EndpointSlice) => [metadata.labels["kubernetes.io/service-name"] ?? ""]);
+
 export function slicesOf({ metadata }: Service, evidence: Evidence): EndpointSlice[] {
   const slices = evidence.need(list(SLICES, metadata.namespace));
-  return slices.filter(
-    (slice) => slice.metadata.labels["kubernetes.io/service-name"] === metadata.name && slice.addressType !== "FQDN",
-  );
+  return slicesFor(slices, metadata.name).filter(({ addressType }) => addressType !== "FQDN");
 }
 
 /** Whether the endpoints that a caller gets depend on its node. */

@@ -1,4 +1,5 @@
 import type { KubeObject } from "../../evidence/kube-objects.js";
+import { compareText, indexedBy } from "../../support/collections.js";
 
 /** An object that a report names, and optionally the field to edit in it. */
 export interface ObjectRef {
@@ -61,12 +62,16 @@ export function namesOf(objects: readonly KubeObject[]): string[] {
   return objects.map(({ metadata }) => metadata.name);
 }
 
+export const allNamed = indexedBy(({ metadata }: KubeObject) => [metadata.name]);
+
 export function named<T extends KubeObject>(objects: readonly T[], name: string): T | undefined {
-  return objects.find(({ metadata }) => metadata.name === name);
+  return allNamed(objects, name)[0];
 }
 
 /** Kubernetes' usual tie-break: the oldest first, then by name. */
 export function oldestFirst<T extends KubeObject>(objects: readonly T[]): T[] {
-  const order = ({ metadata }: T): string => `${metadata.creationTimestamp} ${metadata.name}`;
-  return objects.toSorted((a, b) => (order(a) < order(b) ? -1 : Number(order(a) > order(b))));
+  return objects.toSorted(
+    ({ metadata: a }, { metadata: b }) =>
+      compareText(a.creationTimestamp, b.creationTimestamp) || compareText(a.name, b.name),
+  );
 }

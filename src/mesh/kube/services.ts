@@ -1,12 +1,13 @@
 import { optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Labels, Pod, Service, ServicePort } from "../../evidence/kube-objects.js";
-import { list, SERVICES } from "../../evidence/kube-queries.js";
+import { list, PODS, SERVICES } from "../../evidence/kube-queries.js";
 import type { ServiceTarget } from "../../evidence/question.js";
+import { indexedBy } from "../../support/collections.js";
 import { UsageError } from "../../support/errors.js";
 import { splitHostPort } from "../../support/ip.js";
 import { listOf } from "../../support/text.js";
-import { livePods, portNumbers } from "./pods.js";
+import { isLive, portNumbers } from "./pods.js";
 import { named } from "./refs.js";
 import { selects } from "./selectors.js";
 
@@ -55,9 +56,12 @@ export function serviceSelects(service: Service, labels: Labels): boolean {
   return hasSelector(service) && selects({ matchLabels: service.spec.selector }, labels);
 }
 
+const labelled = indexedBy(({ metadata }: Pod) => Object.entries(metadata.labels).map((pair) => pair.join("=")));
+
 export function selectedPods(service: Service, evidence: Evidence): Pod[] {
-  return livePods(service.metadata.namespace, evidence).filter(({ metadata }) =>
-    serviceSelects(service, metadata.labels),
+  const [first = []] = Object.entries(service.spec.selector ?? {});
+  return labelled(evidence.need(list(PODS, service.metadata.namespace)), first.join("=")).filter(
+    (pod) => isLive(pod) && serviceSelects(service, pod.metadata.labels),
   );
 }
 
