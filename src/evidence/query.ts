@@ -1,4 +1,5 @@
 import type { GrpcCode } from "../support/grpc-codes.js";
+import type { DryRunRequest, WebhookRequest } from "./admission/requests.js";
 import type { XdsRequest } from "./envoy/subscription.js";
 import type { Resource } from "./kube-queries.js";
 import type { Redactor } from "./redactor.js";
@@ -30,6 +31,8 @@ export type ProbeRequest =
   /** What the command has read from a file, so that it is recorded like any other answer. */
   | { probe: "given"; value: unknown }
   | ({ probe: "xds" } & XdsRequest)
+  | ({ probe: "dry-run" } & DryRunRequest)
+  | ({ probe: "webhook" } & WebhookRequest)
   /** With `expectSilence`, other evidence says that nothing will come, so the probe waits only briefly. */
   | ({ probe: "grpc"; expectSilence?: boolean } & GrpcRequest);
 

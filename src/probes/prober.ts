@@ -61,6 +61,14 @@ export class Prober {
         });
       case "http":
         return this.#podReads(() => readAdmin(this.kube, request, patienceMs, signal));
+      case "dry-run": {
+        const { dryRunApply } = await import("./admission/dry-run.js");
+        return this.#apiReads(async () => dryRunApply(await this.kube(), request, signal));
+      }
+      case "webhook": {
+        const { callWebhook } = await import("./admission/webhook.js");
+        return this.#podReads(async () => callWebhook(await this.kube(), request, patienceMs, signal));
+      }
       case "given":
         return { ok: true, value: request.value };
       case "xds": {

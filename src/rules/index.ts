@@ -7,6 +7,7 @@ import { resourceNotServed } from "./envoy/behavior/resource-not-served.js";
 import * as envoyCall from "./envoy/call-index.js";
 import * as envoyConfig from "./envoy/config-index.js";
 import * as istio from "./istio/index.js";
+import * as write from "./kube/write-index.js";
 import * as linkerd from "./linkerd/index.js";
 import type { Rule, RuleInfo } from "./rule.js";
 
@@ -15,12 +16,13 @@ const inOrder = <R extends RuleInfo>(...rules: R[]): readonly R[] => rules.sort(
 export const LINKERD_RULES: readonly Rule[] = inOrder(...Object.values(linkerd));
 export const ISTIO_RULES: readonly Rule[] = inOrder(...Object.values(istio));
 export const ENVOY_CALL_RULES: readonly Rule<EnvoyQuestion>[] = inOrder(...Object.values(envoyCall));
-export const WRITE_RULES: readonly Rule<Change>[] = [];
+export const WRITE_RULES: readonly Rule<Change>[] = inOrder(...Object.values(write));
 
 /** The whole catalogue. Linkerd's come first, so that a short id that several meshes share means Linkerd's. */
 export const RULES: readonly RuleInfo[] = [
   ...LINKERD_RULES,
   ...ISTIO_RULES,
+  ...WRITE_RULES,
   ...inOrder<RuleInfo>(resourceNotServed, ...ENVOY_CALL_RULES, ...Object.values(envoyConfig)),
 ];
 

@@ -1,0 +1,5 @@
+/** What `check` asks of the admission webhooks. */
+export interface ValidatorQuestion {
+  /** Those in scope. */
+  namespaces: readonly string[];
+}
