@@ -7,7 +7,7 @@ import { fqdn, type World } from "./world-objects.js";
 
 // How the constructed world answers. Nothing here uses src/mesh, so a mistake in a model is not copied.
 
-const TENANT_NAMESPACES = ["shop", "store"];
+export const TENANT_NAMESPACES = ["shop", "store"];
 
 /** What Kubernetes' own controller writes for a Service with a selector. */
 function sliceOf(world: World, { metadata: { name, namespace }, spec }) {
@@ -52,7 +52,7 @@ export function kubeAnswer(world: World, pathAndQuery: string) {
   const [field, wanted] = new URLSearchParams(search).get("fieldSelector")?.split("=") ?? [];
   const items = objectsOf(world).filter(
     ({ apiVersion, kind, metadata, status }) =>
-      `${kind.toLowerCase().replace(/y$/, "ie")}s` === plural &&
+      `${kind.toLowerCase().replace(/(?<![aeiou])y$/, "ie")}s` === plural &&
       apiVersion.startsWith(group) &&
       (!namespace || metadata.namespace === namespace) &&
       (!field || wanted === (field === "metadata.name" ? metadata.name : status.podIPs[0].ip)),

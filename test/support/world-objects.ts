@@ -18,6 +18,7 @@ export class World {
   objects = [];
   /** Whether the user may read beyond the tenant's namespaces. */
   isOperator = false;
+  isProposed = false;
   question: Question = {
     target: { type: "service", namespace: "shop", name: "web" },
     from: { kind: "Deployment", namespace: "shop", name: "client" },

@@ -18,7 +18,7 @@ export * from "./world-objects.js";
 /** Unless a step says otherwise, a tenant of namespace shop asks why deploy/client cannot GET http://web/books. */
 const BASE = [deploy("client"), deploy("web"), service("web"), call("http://web/books")];
 
-function build(steps: readonly Step[], sample: number): World {
+export function worldOf(steps: readonly Step[], sample = 0): World {
   const world = new World(sample);
   for (const step of [...BASE, ...steps]) step(world);
   return world;
@@ -33,7 +33,7 @@ function answer(world: World, request) {
 
 /** Runs `read` as collection does: again and again, until every answer that it asks for is there. */
 export function inWorld<T>(steps: readonly Step[], read: (evidence: Evidence, question: Question) => T): T {
-  const worlds = [0, 1, 2].map((sample) => build(steps, sample));
+  const worlds = [0, 1, 2].map((sample) => worldOf(steps, sample));
   const redactor = new Redactor();
   const question = worlds[0].question;
   if (question.target.type === "call") question.target.headers = redactor.sent(question.target.headers);
