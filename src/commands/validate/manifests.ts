@@ -23,7 +23,7 @@ function manifestOf(document: KubeDocument, index: number, fallbackNamespace: st
   const metadata = isRecord(object.metadata) ? object.metadata : {};
   const namespace = CLUSTER_SCOPED.test(kind) ? "" : textIn(metadata.namespace) || fallbackNamespace;
   const written = asWritten(object, namespace);
-  const { stored, ...judgement } = judge(apiVersion, kind, written);
+  const { stored, ...judgement } = judge(written);
   const name = textIn(metadata.name) || textIn(metadata.generateName);
   const manifest: Manifest = { index, file: document.file, apiVersion, kind, namespace, name, ...judgement, lines: {} };
   const kept = stored && resourceOf(manifest)?.keep(stored, redactor);

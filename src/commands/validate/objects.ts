@@ -45,11 +45,10 @@ export function objectIn({ file, value, lineOf }: KubeDocument): Record<string, 
 
 const SET_BY_SERVER = ["creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"];
 
-/** Less what `kubectl get` adds, which a write does not set. */
+/** Less the metadata that `kubectl get` adds, which a write does not set. */
 export function asWritten(object: Record<string, unknown>, namespace: string): Record<string, unknown> {
-  const { status: _, ...written } = object;
-  if (!isRecord(object.metadata)) return written;
+  if (!isRecord(object.metadata)) return object;
   const metadata = Object.fromEntries(Object.entries(object.metadata).filter(([key]) => !SET_BY_SERVER.includes(key)));
   if (namespace !== "" && (metadata.namespace ?? "") === "") metadata.namespace = namespace;
-  return { ...written, metadata };
+  return { ...object, metadata };
 }

@@ -1,0 +1,24 @@
+import type { Place } from "../place.js";
+import { checkEnvoyFilter } from "./envoy-filter.js";
+import { checkDestinationRule, checkGateway, checkServiceEntry, checkSidecar } from "./networking.js";
+import { checkAuthorizationPolicy, checkPeerAuthentication, checkRequestAuthentication } from "./security.js";
+import { checkVirtualService } from "./virtual-service.js";
+
+const CHECKS = new Map<string | undefined, (root: Place) => void>([
+  ["VirtualService", checkVirtualService],
+  ["DestinationRule", checkDestinationRule],
+  ["Gateway", checkGateway],
+  ["ServiceEntry", checkServiceEntry],
+  ["Sidecar", checkSidecar],
+  ["EnvoyFilter", checkEnvoyFilter],
+  ["AuthorizationPolicy", checkAuthorizationPolicy],
+  ["PeerAuthentication", checkPeerAuthentication],
+  ["RequestAuthentication", checkRequestAuthentication],
+]);
+
+/** The checks of istiod's validator, and the CRDs' rules in CEL, that people most often fail. */
+export function checkIstioObject(root: Place): undefined {
+  for (const label of root.each("spec.selector.matchLabels.*", "spec.workloadSelector.*.*"))
+    if (label.text?.includes("*")) label.mustBe("a label's exact value, with no *", undefined, "schema");
+  CHECKS.get(root.at("kind").text)?.(root);
+}
