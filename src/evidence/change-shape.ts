@@ -16,6 +16,8 @@ const manifestShape = shape({
   kind: text,
   namespace: text,
   name: text,
+  labels: absentOr(mapOfEach(text)),
+  resourceVersion: absentOr(text),
   isChecked: flag,
   object: absentOr(
     shape({

@@ -1,4 +1,4 @@
-import type { KubeObject } from "./kube-objects.js";
+import type { KubeObject, Labels } from "./kube-objects.js";
 
 // The objects that a user is about to apply. This is stored in the recording, so it holds no plain secret.
 
@@ -22,6 +22,10 @@ export interface Manifest {
   /** The one that it would be applied in. Empty for a cluster-scoped kind. */
   namespace: string;
   name: string;
+  /** Its own, which webhooks select by. */
+  labels?: Labels;
+  /** In a copy of a live object, the one that it was taken at. */
+  resourceVersion?: string;
   /** Other kinds are context: they are laid over the cluster, and not judged. */
   isChecked: boolean;
   /** What its kind's `keep` leaves of it, with the API server's defaults. Absent if no rule reads the kind, or it is malformed. */

@@ -1,3 +1,4 @@
+import type { ValidatorQuestion } from "../evidence/admission/question.js";
 import type { EnvoyQuestion } from "../evidence/envoy/question.js";
 import type { Change } from "../evidence/manifest.js";
 import { compareText } from "../support/collections.js";
@@ -7,6 +8,7 @@ import { resourceNotServed } from "./envoy/behavior/resource-not-served.js";
 import * as envoyCall from "./envoy/call-index.js";
 import * as envoyConfig from "./envoy/config-index.js";
 import * as istio from "./istio/index.js";
+import * as validators from "./kube/validator-index.js";
 import * as write from "./kube/write-index.js";
 import * as linkerd from "./linkerd/index.js";
 import type { Rule, RuleInfo } from "./rule.js";
@@ -17,6 +19,8 @@ export const LINKERD_RULES: readonly Rule[] = inOrder(...Object.values(linkerd))
 export const ISTIO_RULES: readonly Rule[] = inOrder(...Object.values(istio));
 export const ENVOY_CALL_RULES: readonly Rule<EnvoyQuestion>[] = inOrder(...Object.values(envoyCall));
 export const WRITE_RULES: readonly Rule<Change>[] = inOrder(...Object.values(write));
+/** Those of WRITE_RULES that need no change, and so serve `check`. */
+export const VALIDATOR_RULES: readonly Rule<ValidatorQuestion>[] = inOrder(...Object.values(validators));
 
 /** The whole catalogue. Linkerd's come first, so that a short id that several meshes share means Linkerd's. */
 export const RULES: readonly RuleInfo[] = [

@@ -26,6 +26,9 @@ function manifestOf(document: KubeDocument, index: number, fallbackNamespace: st
   const { stored, ...judgement } = judge(written);
   const name = textIn(metadata.name) || textIn(metadata.generateName);
   const manifest: Manifest = { index, file: document.file, apiVersion, kind, namespace, name, ...judgement, lines: {} };
+  if (manifest.isChecked && isRecord(metadata.labels))
+    manifest.labels = Object.fromEntries(Object.entries(metadata.labels).map(([key, value]) => [key, textIn(value)]));
+  manifest.resourceVersion = textIn(metadata.resourceVersion) || undefined;
   const kept = stored && resourceOf(manifest)?.keep(stored, redactor);
   // Through JSON, so that a live run reads exactly what a replay will.
   if (kept) manifest.object = JSON.parse(JSON.stringify(kept)) as KubeObject;

@@ -1,6 +1,6 @@
 import type { Change, Manifest } from "../../evidence/manifest.js";
 import { type Layer, manifestRef, type Objection } from "../../mesh/admission/objections.js";
-import { type Draft, defineRule, type Rule, type RuleInfo } from "../rule.js";
+import { type Draft, defineRule, type EvidenceLine, type Rule, type RuleInfo } from "../rule.js";
 import { verdicts } from "./write-subjects.js";
 
 export const sentence = (text: string): string => (/[.?!]$/.test(text) ? text : `${text}.`);
@@ -12,17 +12,18 @@ export function reasonOf({ field, local, said }: Objection): string {
   return field && !text.includes(field) ? `${field}: ${text}` : text;
 }
 
+function evidenceOf({ local, said, by }: Objection): EvidenceLine {
+  if (!said) return { source: "meshdx", detail: "the local check finds this, and no server was heard on it" };
+  return { source: said.source, detail: local ? said.text : `that is ${by ? `the answer of ${by}` : "its answer"}` };
+}
+
 export function objectionDraft(manifest: Manifest, objection: Objection, help: string): Omit<Draft, "message"> {
-  const { field, local, said } = objection;
+  const { field, local } = objection;
   const correction = objection.correction ?? local?.correction;
   return {
     culprit: manifestRef(manifest, field),
     effect: "rejected",
-    evidence: [
-      said
-        ? { source: said.source, detail: said.text }
-        : { source: "meshdx", detail: "the local check finds this, and no server was heard on it" },
-    ],
+    evidence: [evidenceOf(objection)],
     help: correction === undefined ? help : `Write this instead: ${correction}`,
   };
 }
@@ -43,12 +44,12 @@ export function defineRefusalRule({ layer, refuser, help, ...info }: RefusalRule
     views: ["declared"],
     subjects: verdicts,
     check: ({ all }) =>
-      all.flatMap(({ manifest, objections, exists }) =>
+      all.flatMap(({ manifest, objections, run }) =>
         objections
           .filter((objection) => objection.layer === layer)
           .map((objection) => {
             const what = `${manifest.kind} ${manifest.name}`;
-            const refused = exists ? `the update of ${what}, and the old object stays live` : what;
+            const refused = run?.verb === "patch" ? `the update of ${what}, and the old object stays live` : what;
             return {
               ...objectionDraft(manifest, objection, help),
               message: sentence(`${refuser(objection, manifest)} refuses ${refused}: ${reasonOf(objection)}`),

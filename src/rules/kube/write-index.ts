@@ -1,4 +1,17 @@
+export * from "./validator-index.js";
+export { admissionPolicyDenied } from "./write/admission-policy-denied.js";
+export { copyStale } from "./write/copy-stale.js";
+export { fieldImmutable } from "./write/field-immutable.js";
 export { fieldUnknown } from "./write/field-unknown.js";
+export { invalidAdmitted } from "./write/invalid-admitted.js";
 export { kindNotServed } from "./write/kind-not-served.js";
+export { namespaceMissing } from "./write/namespace-missing.js";
 export { schemaViolated } from "./write/schema-violated.js";
+export { serverWarning } from "./write/server-warning.js";
 export { validatorDenied } from "./write/validator-denied.js";
+export { validatorFailsOpen } from "./write/validator-fails-open.js";
+export { validatorSkips } from "./write/validator-skips.js";
+export { webhookCallFailed } from "./write/webhook-call-failed.js";
+export { webhookDenied } from "./write/webhook-denied.js";
+export { writeForbidden } from "./write/write-forbidden.js";
+export { writeRefused } from "./write/write-refused.js";
