@@ -113,7 +113,8 @@ function resourceOf({ kind, group }: ObjectRef): string {
 }
 
 function nextStep({ culprit, help, kubectl }: Draft, { context }: Asked): Pick<Finding, "help" | "command"> {
-  if (culprit.group === ENVOY_GROUP) return { help };
+  // What is wrong in a file is mended there.
+  if (culprit.group === ENVOY_GROUP || (culprit.file !== undefined && !kubectl)) return { help };
   if (culprit.managedBy && !kubectl)
     return {
       help: `${help} ${fullName(culprit)} is managed by ${culprit.managedBy}: change it there, or the edit will be reverted.`,
