@@ -1,13 +1,15 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import type { DemoFlags } from "../commands/demo.js";
 import type { DiagnoseFlags } from "../commands/diagnose.js";
 import type { ExplainFlags } from "../commands/explain.js";
 import type { ReportFlags } from "../commands/reporting.js";
+import { addCheck } from "./check.js";
 import {
   addClusterOptions,
   addReportOptions,
   EXIT_CODES,
   examples,
+  meshOption,
   outputOption,
   type Run,
   repeated,
@@ -39,9 +41,7 @@ function addDiagnose(program: Command, run: Run): void {
       "--status <status>",
       "what the caller saw: an HTTP code, a gRPC code's name, reset, timeout or an Envoy response flag",
     );
-  addClusterOptions(command).addOption(
-    new Option("--mesh <mesh>", "the mesh, in place of detection").choices(["linkerd", "istio"]),
-  );
+  addClusterOptions(command).addOption(meshOption("the mesh, in place of detection"));
   const isForOneEnvoy = addPlainEnvoyOptions(command);
   addReportOptions(command)
     .addHelpText("after", TARGETS)
@@ -68,6 +68,7 @@ function addDiagnose(program: Command, run: Run): void {
 
 export function addJudgingCommands(program: Command, run: Run): void {
   addDiagnose(program, run);
+  addCheck(program, run);
   addValidate(program, run);
 
   addReportOptions(

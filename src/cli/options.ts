@@ -31,7 +31,11 @@ export function outputOption(...formats: string[]): Option {
   return new Option("-o, --output <format>", "output format").choices(formats).default("text");
 }
 
-export function addClusterOptions(command: Command, timeoutSeconds = 10): Command {
+export function meshOption(description: string): Option {
+  return new Option("--mesh <mesh>", description).choices(["linkerd", "istio"]);
+}
+
+export function addClusterOptions(command: Command, timeoutSeconds = 10, maxPods = 10): Command {
   return command
     .optionsGroup("Cluster:")
     .option("-n, --namespace <name>", "the namespace; with --from, the caller's")
@@ -41,7 +45,7 @@ export function addClusterOptions(command: Command, timeoutSeconds = 10): Comman
     .option("--as-group <group>", "a group to impersonate (repeatable)", repeated)
     .option("--mesh-namespace <name>", "the control plane's namespace, in place of detection")
     .addOption(
-      new Option("--max-pods <count>", "how many pods stand for a workload").argParser(wholeNumber).default(10),
+      new Option("--max-pods <count>", "how many pods stand for a workload").argParser(wholeNumber).default(maxPods),
     )
     .addOption(
       new Option("--timeout <duration>", "the deadline")
@@ -64,7 +68,7 @@ export function addReportOptions(command: Command): Command {
         .default("error"),
     )
     .option("--ignore <rule>", "let findings pass: RULE or RULE=KIND/[NAMESPACE/]NAME (repeatable)", repeated)
-    .option("--ignore-file <file>", "the same, one a line, with # comments")
+    .option("--ignore-file <file>", "the same, one a line, each with its reason after a #")
     .option("--allow-unknown <what>", "let an unknown pass, by its name or first word (repeatable)", repeated);
 }
 

@@ -23,6 +23,10 @@ export interface Collection {
 
 /** Answers that arrive close together are judged together. */
 const BATCH_MS = 8;
+/** A judgement that takes long waits this many times as long for more answers, so that it does not starve their reading. */
+const WAIT_PER_JUDGING = 4;
+const USUAL_JUDGING_MS = 20;
+const LONGEST_BATCH_MS = 300;
 
 /**
  * Fills a recording by running `judge` on it. Whatever the judgement reads and the recording lacks is asked for, and
@@ -82,12 +86,17 @@ export async function collect<T>(
     if (!inFlight.has(key) && !recording.entries.has(key)) inFlight.set(key, record(query, sample, key));
   });
   for (;;) {
+    const judgedFrom = Date.now();
     try {
       return judge(evidence);
     } catch (thrown) {
       if (!(thrown instanceof Pending)) throw thrown;
     }
+    const batchMs = Math.min(
+      LONGEST_BATCH_MS,
+      Math.max(BATCH_MS, (Date.now() - judgedFrom - USUAL_JUDGING_MS) * WAIT_PER_JUDGING),
+    );
     await Promise.race(inFlight.values());
-    await Promise.race([Promise.all(inFlight.values()), sleep(BATCH_MS)]);
+    await Promise.race([Promise.all(inFlight.values()), sleep(batchMs)]);
   }
 }

@@ -25,6 +25,8 @@ const FINISHING_MS = 150;
 /** One command's access to one cluster. The kubeconfig is read on first use. `close` leaves nothing open. */
 export class Cluster {
   readonly redactor = new Redactor();
+  /** How far a long command has got, for its progress line. */
+  stage: string | undefined;
   readonly #closing = new AbortController();
   readonly #stop = (): void => this.close();
   #context: KubeContext | undefined;
@@ -94,9 +96,8 @@ export class Cluster {
     let asked = 0;
     let unusable: UsageError | undefined;
     const probe: Prober["probe"] = (request, sample) => {
-      this.host.progress(
-        sample > 0 ? `Sampling again after ${formatDuration(window)}` : `Asking the cluster (${++asked} questions)`,
-      );
+      const doing = sample > 0 ? `Sampling again after ${formatDuration(window)}` : "Asking the cluster";
+      this.host.progress(`${this.stage ?? doing} (${++asked} questions)`);
       return prober.probe(request, sample).catch((error: unknown) => {
         // An unusable kubeconfig is the user's to mend, and no gap in the evidence.
         if (error instanceof UsageError) unusable ??= error;

@@ -3,11 +3,13 @@ import { examine } from "../diagnosis/diagnose.js";
 import { examineEnvoy } from "../diagnosis/envoy/examine.js";
 import type { Examination } from "../diagnosis/examination.js";
 import type { Report } from "../diagnosis/report.js";
+import { examineSweep } from "../diagnosis/sweep/examine.js";
 import { isChange } from "../evidence/change-shape.js";
 import { ENVOY_COMMAND, isEnvoyQuestion } from "../evidence/envoy/question.js";
 import { Evidence } from "../evidence/evidence.js";
 import { isQuestion } from "../evidence/question-shape.js";
 import { damagedRecording, MOST_RECORDING_BYTES, parseRecording, type Recording } from "../evidence/recording.js";
+import { isSweep } from "../evidence/sweep.js";
 import type { ExitCode } from "../support/errors.js";
 import { readText } from "./files.js";
 import type { Host } from "./host.js";
@@ -29,6 +31,10 @@ export function examineRecording(recording: Recording<unknown>, name: string): E
   if (recording.command === "validate") {
     if (!isChange(recording.question)) throw damagedRecording(name, "its question is damaged");
     return examineChange(recording.question, new Evidence(recording));
+  }
+  if (recording.command === "check") {
+    if (!isSweep(recording.question)) throw damagedRecording(name, "its question is damaged");
+    return examineSweep(recording.question, new Evidence(recording));
   }
   if (recording.command !== "diagnose")
     throw damagedRecording(name, `this meshdx has no command "${recording.command}"`);

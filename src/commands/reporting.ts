@@ -1,5 +1,5 @@
 import type { Examination } from "../diagnosis/examination.js";
-import type { Ignore, Leniency } from "../diagnosis/leniency.js";
+import type { Leniency } from "../diagnosis/leniency.js";
 import type { Report } from "../diagnosis/report.js";
 import { toReport } from "../diagnosis/verdict.js";
 import { toJson, toYaml } from "../render/data.js";
@@ -7,12 +7,10 @@ import { reportJunit } from "../render/report-junit.js";
 import { reportMarkdown } from "../render/report-markdown.js";
 import { reportText } from "../render/report-text.js";
 import type { Terminal } from "../render/style.js";
-import { findRules } from "../rules/index.js";
 import { CannotTellError, EXIT, type ExitCode, UsageError } from "../support/errors.js";
 import { capitalize } from "../support/text.js";
-import { readText } from "./files.js";
 import type { Host } from "./host.js";
-import { kindOf } from "./names.js";
+import { parseIgnore, readIgnoreFile } from "./ignore-file.js";
 
 export type ReportFormat = "text" | "json" | "yaml" | "junit" | "markdown";
 
@@ -24,40 +22,10 @@ export interface ReportFlags {
   failOn: "error" | "warning";
 }
 
-const MOST_IGNORE_FILE_BYTES = 1024 * 1024;
-
-function parseIgnore(text: string): Ignore[] {
-  const [, rule = "", kind, namespace, name] =
-    /^([^=\s]+)\s*(?:=\s*([A-Za-z.]+)\/(?:([^/\s]+)\/)?([^/\s]+))?$/.exec(text.trim()) ?? [];
-  if (rule === "")
-    throw new UsageError(
-      `"${text}" is not RULE or RULE=KIND/[NAMESPACE/]NAME.`,
-      "Take both from a finding, as in linkerd/no-route=HTTPRoute/shop/books.",
-    );
-  const culprit = kind && name ? { kind: kindOf(`${kind}/`) ?? kind, namespace, name } : undefined;
-  return findRules(rule).map(({ id }) => ({ rule: id, culprit }));
-}
-
-async function readIgnoreFile(path: string): Promise<Ignore[]> {
-  const lines = (await readText(path, MOST_IGNORE_FILE_BYTES)).split(/\r\n|\r|\n/);
-  return lines.flatMap((line, index) => {
-    const entry = line.replace(/#.*/, "").trim();
-    try {
-      return entry === "" ? [] : parseIgnore(entry);
-    } catch (error) {
-      // The line is not quoted, in case this is the wrong file and holds secrets.
-      const help = error instanceof UsageError ? error.help : undefined;
-      throw new UsageError(`Line ${index + 1} of ${path} is not a known RULE or RULE=KIND/[NAMESPACE/]NAME.`, help);
-    }
-  });
-}
-
-export async function leniencyOf({
-  ignore = [],
-  ignoreFile,
-  allowUnknown = [],
-  failOn,
-}: ReportFlags): Promise<Leniency> {
+export async function leniencyOf(
+  { ignore = [], ignoreFile, allowUnknown = [], failOn }: ReportFlags,
+  { needsReasons = false } = {},
+): Promise<Leniency> {
   const allowedUnknowns = allowUnknown.map((what) => what.trim());
   if (allowedUnknowns.includes(""))
     throw new UsageError(
@@ -65,7 +33,10 @@ export async function leniencyOf({
       "Take it, or its first word, from the brackets of unknown[...].",
     );
   return {
-    ignores: [...ignore.flatMap(parseIgnore), ...(ignoreFile === undefined ? [] : await readIgnoreFile(ignoreFile))],
+    ignores: [
+      ...ignore.map(parseIgnore),
+      ...(ignoreFile === undefined ? [] : await readIgnoreFile(ignoreFile, needsReasons)),
+    ],
     allowedUnknowns,
     failOn,
   };

@@ -5,6 +5,7 @@ import { hostPort } from "../support/ip.js";
 
 export function describeTarget(target: Target): string {
   if (target.type === "workload") return workloadLabel(target);
+  if (target.type === "part") return `namespace ${target.namespace}`;
   if (target.type === "service") return `svc/${target.name}${target.port === undefined ? "" : `:${target.port}`}`;
   const { protocol, scheme, host, port, method, path, query } = target;
   const address = `${scheme}://${protocol === "http" ? hostPort(host, port).replace(/:80$/, "") : hostPort(host, port)}`;

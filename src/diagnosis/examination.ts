@@ -2,10 +2,22 @@ import { mapTogether, type Obstacle } from "../evidence/attempt.js";
 import type { Evidence } from "../evidence/evidence.js";
 import type { Question } from "../evidence/question.js";
 import type { Axis, Outcome, Rule, RuleInfo } from "../rules/rule.js";
-import { type Asked, proxyGives, type Raised } from "./findings.js";
-import type { CallPath, Report, Unknown } from "./report.js";
+import { type Asked, type Lead, proxyGives, type Raised } from "./findings.js";
+import type { CallPath, Report, Summary, Unknown } from "./report.js";
 
-export type Run = { rule: RuleInfo; outcome: Outcome };
+export interface Run {
+  rule: RuleInfo;
+  outcome: Outcome;
+  lead?: Lead;
+  /** It judged objects with no call. */
+  isAlone?: boolean;
+}
+
+/** What a sweep covered. */
+export interface Inventory extends Pick<Summary, "meshes" | "namespaces" | "isEverywhere" | "services" | "objects"> {
+  /** The meshed pods of each workload, by its full name. */
+  podCounts: ReadonlyMap<string, number>;
+}
 
 export interface Answerer {
   answeredBy: NonNullable<Report["answeredBy"]>;
@@ -20,6 +32,9 @@ export interface Examination {
   subject: string;
   asked: Asked;
   runs: Run[];
+  /** What could not be looked at, and is no one rule's. */
+  limits?: Obstacle[];
+  inventory?: Inventory;
   paths: CallPath[];
   notes: string[];
   /** Something was followed to its end. Without that, no finding is not healthy. */
@@ -44,9 +59,9 @@ export function runAll<Q>(rules: readonly Rule<Q>[], question: Q, evidence: Evid
 }
 
 export function raisedIn(runs: readonly Run[]): Raised[] {
-  return runs.flatMap(({ rule, outcome }) =>
+  return runs.flatMap(({ rule, outcome, lead }) =>
     "drafts" in outcome
-      ? outcome.drafts.map((draft) => ({ rule, draft, scopes: draft.scopes ?? [outcome.scope] }))
+      ? outcome.drafts.map((draft) => ({ rule, draft, lead, scopes: draft.scopes ?? [outcome.scope] }))
       : [],
   );
 }

@@ -13,12 +13,23 @@ export interface Asked {
   status?: Status;
   /** Set when the user chose one, so that suggested commands go to the same cluster. */
   context?: string;
+  /** Many calls are judged, so one fault of one object may be met, and worded, in many ways. */
+  isSweep?: boolean;
+}
+
+/** Where a sweep met a finding. */
+export interface Lead {
+  /** For `diagnose`. */
+  args: string[];
+  /** By its full name. */
+  service?: string;
 }
 
 export interface Raised {
   rule: RuleInfo;
   draft: Draft;
   scopes: string[];
+  lead?: Lead;
 }
 
 /** A rule that lacked evidence, on one subject or, without a scope, on all. */
@@ -29,7 +40,10 @@ export interface Unchecked {
 
 interface Node extends Raised {
   symptoms: Node[];
+  services: string[];
 }
+
+const MOST_SWEPT_EVIDENCE = 6;
 
 const related = (a: string, b: string): boolean => a.startsWith(b) || b.startsWith(a);
 const family = (node: Node): Node[] => [node, ...node.symptoms.flatMap(family)];
@@ -72,17 +86,24 @@ function inOrder(nodes: readonly Node[], asked: Asked): Node[] {
 }
 
 /** The same fault seen from several subjects, such as two routes with one dead backend, is one finding. */
-function merged(raised: readonly Raised[]): Node[] {
-  const groups = groupBy(raised, ({ rule, draft }) => JSON.stringify([rule.id, draft.culprit, draft.message]));
+function merged(raised: readonly Raised[], { isSweep }: Asked): Node[] {
+  const groups = groupBy(raised, ({ rule, draft }) =>
+    JSON.stringify([rule.id, draft.culprit, isSweep || draft.message]),
+  );
   return [...groups.values()].map((group) => {
+    const harm = ({ draft }: Raised): number => EFFECTS.indexOf(draft.effect);
+    const worst = isSweep ? group.reduce((most, each) => (harm(each) < harm(most) ? each : most)) : group[0];
+    const alike = group.filter(({ draft }) => draft.message === worst.draft.message);
     const evidence = uniqueBy(
-      group.flatMap(({ draft }) => draft.evidence),
+      alike.flatMap(({ draft }) => draft.evidence),
       ({ source, detail }) => `${source} ${detail}`,
     );
     return {
-      rule: group[0].rule,
-      draft: { ...group[0].draft, evidence },
-      scopes: group.flatMap(({ scopes }) => scopes),
+      rule: worst.rule,
+      draft: { ...worst.draft, evidence: isSweep ? evidence.slice(0, MOST_SWEPT_EVIDENCE) : evidence },
+      scopes: unique(group.flatMap(({ scopes }) => scopes)),
+      lead: worst.lead ?? group.find(({ lead }) => lead)?.lead,
+      services: unique(group.flatMap(({ lead }) => lead?.service ?? [])),
       symptoms: [],
     };
   });
@@ -112,14 +133,16 @@ function resourceOf({ kind, group }: ObjectRef): string {
   return group && group !== "apps" && group !== "batch" ? `${plural}.${group}` : kind.toLowerCase();
 }
 
-function nextStep({ culprit, help, kubectl }: Draft, { context }: Asked): Pick<Finding, "help" | "command"> {
+const contextFlags = ({ context }: Asked): string[] => (context ? ["--context", context] : []);
+
+function nextStep({ culprit, help, kubectl }: Draft, asked: Asked): Pick<Finding, "help" | "command"> {
   // What is wrong in a file is mended there.
   if (culprit.group === ENVOY_GROUP || (culprit.file !== undefined && !kubectl)) return { help };
   if (culprit.managedBy && !kubectl)
     return {
       help: `${help} ${fullName(culprit)} is managed by ${culprit.managedBy}: change it there, or the edit will be reverted.`,
     };
-  const where = [...(context ? ["--context", context] : []), ...(culprit.namespace ? ["-n", culprit.namespace] : [])];
+  const where = [...contextFlags(asked), ...(culprit.namespace ? ["-n", culprit.namespace] : [])];
   return {
     help,
     command: shellCommand("kubectl", ...where, ...(kubectl ?? ["edit", resourceOf(culprit), culprit.name])),
@@ -130,6 +153,7 @@ function nextStep({ culprit, help, kubectl }: Draft, { context }: Asked): Pick<F
 export function toFindings(raised: readonly Raised[], unchecked: readonly Unchecked[], asked: Asked): Finding[] {
   const toFinding = (node: Node, isRoot: boolean): Finding => {
     const { rule, draft, scopes } = node;
+    const lead = family(node).find((member) => member.lead)?.lead;
     const couldExplain = ({ rule: other, scope }: Unchecked): boolean =>
       other.explains?.includes(rule.id) === true && (scope === undefined || scopes.some((own) => related(own, scope)));
     return {
@@ -145,9 +169,11 @@ export function toFindings(raised: readonly Raised[], unchecked: readonly Unchec
       evidence: draft.evidence,
       rejection: draft.rejection,
       ...nextStep(draft, asked),
+      diagnose: lead && shellCommand("meshdx", "diagnose", ...lead.args, ...contextFlags(asked)),
+      affects: asked.isSweep ? { services: node.services, workloads: [], pods: 0 } : undefined,
       explains: inOrder(node.symptoms, asked).map((symptom) => toFinding(symptom, false)),
       uncheckedCauses: isRoot ? unique(unchecked.filter(couldExplain).map((other) => other.rule.id)) : [],
     };
   };
-  return inOrder(nested(merged(raised), asked), asked).map((node) => toFinding(node, true));
+  return inOrder(nested(merged(raised, asked), asked), asked).map((node) => toFinding(node, true));
 }

@@ -19,6 +19,10 @@ export interface Finding {
   help: string;
   /** The next step, safe to paste into a shell. */
   command?: string;
+  /** In a sweep, the command that shows more. */
+  diagnose?: string;
+  /** In a sweep, all that this one cause was found in, by their full names. `pods` are those of the workloads. */
+  affects?: { services: string[]; workloads: string[]; pods: number };
   /** Symptoms of this finding. */
   explains: Finding[];
   /** Rules that could have named a deeper cause and lacked evidence. */
@@ -75,6 +79,43 @@ export interface CallPath {
   predictions?: Prediction[];
 }
 
+export interface RuleResult {
+  rule: string;
+  axis: Axis;
+  status: AxisResult["status"];
+  /** The names of the unknowns that it met. */
+  unknowns: string[];
+}
+
+/** What a sweep covered, and what it found. */
+export interface Summary {
+  meshes: string[];
+  namespaces: string[];
+  /** Every namespace was looked in, though only those with a mesh are listed. */
+  isEverywhere: boolean;
+  services: number;
+  workloads: number;
+  pods: number;
+  /** Routes, policies and the mesh's other kinds. */
+  objects: number;
+  errors: number;
+  warnings: number;
+  /** Those that had something to look at. */
+  rules: RuleResult[];
+}
+
+/** A line of --ignore-file. */
+export interface IgnoreLine {
+  file: string;
+  line: number;
+  entry: string;
+  reason: string;
+  /** How many findings it let pass. */
+  findings: number;
+  /** A sweep covered what it names, and found nothing for it. */
+  isUnused: boolean;
+}
+
 export interface Report {
   schemaVersion: 1;
   verdict: Verdict;
@@ -83,6 +124,7 @@ export interface Report {
   source: { type: "live" | "recording" | "files"; capturedAt: string; context: string };
   answeredBy?: "proxy" | "application" | "undetermined";
   answeredByEvidence?: string[];
+  summary?: Summary;
   paths: CallPath[];
   /** Root causes, the likeliest explanation first. */
   findings: Finding[];
@@ -90,6 +132,6 @@ export interface Report {
   /** Views that do not apply or that this user cannot have. They do not affect the verdict. */
   notChecked: Omit<Unknown, "help">[];
   notes: string[];
-  ignored: { findings: number; unknowns: number };
+  ignored: { findings: number; unknowns: number; lines?: IgnoreLine[] };
   axes: Record<Axis, AxisResult>;
 }

@@ -4,9 +4,11 @@ import { uniqueBy } from "../support/collections.js";
 import { axesOf, type Coverage } from "./axes.js";
 import { type Examination, type Run, raisedIn } from "./examination.js";
 import { toFindings, type Unchecked } from "./findings.js";
-import { isAllowed, isIgnored, type Leniency } from "./leniency.js";
+import { isAllowed, isIgnored, type Leniency, linesOf } from "./leniency.js";
 import { isNotChecked, toUnknown } from "./obstacles.js";
 import type { Finding, Report, Unknown, Verdict } from "./report.js";
+import { folded } from "./sweep/fold.js";
+import { summaryOf } from "./sweep/summary.js";
 
 function coverageOf(runs: readonly Run[], leniency: Leniency): Map<Axis, Coverage> {
   const coverage = new Map<Axis, Coverage>();
@@ -32,17 +34,22 @@ const NOTHING_CHECKED: Unknown = {
 };
 
 export function toReport(examination: Examination, source: Report["source"], leniency: Leniency): Report {
-  const { subject, asked, runs, paths, notes, checked, blocked } = examination;
+  const { subject, asked, runs, paths, notes, checked, blocked, limits = [], inventory } = examination;
   const unchecked = runs.flatMap(({ rule, outcome }): (Unchecked & { obstacle: Obstacle })[] =>
     "obstacle" in outcome ? [{ rule, ...outcome }] : [],
   );
   const obstacles = uniqueBy(
-    [...(blocked ? [blocked] : []), ...unchecked.map(({ obstacle }) => obstacle)],
+    [...(blocked ? [blocked] : []), ...limits, ...unchecked.map(({ obstacle }) => obstacle)],
     ({ what }) => what,
   );
   const all = toFindings(raisedIn(runs), unchecked, asked);
   // Ignoring a cause ignores its symptoms with it.
-  const findings = all.filter((finding) => !isIgnored(finding, leniency));
+  const kept = all.filter((finding) => !isIgnored(finding, leniency));
+  const ofProxies = new Set(
+    runs.flatMap(({ rule }) => (rule.stage === "caller" || rule.axis === "nack" ? [rule.id] : [])),
+  );
+  const findings = inventory ? folded(kept, inventory, ofProxies) : kept;
+  const summary = inventory && summaryOf(inventory, runs, findings, leniency);
   const answerer =
     examination.answerer ?? (asked.status && { answeredBy: "undetermined" as const, evidence: [], unknown: undefined });
 
@@ -59,6 +66,7 @@ export function toReport(examination: Examination, source: Report["source"], len
     source,
     answeredBy: answerer?.answeredBy,
     answeredByEvidence: answerer?.evidence,
+    summary,
     paths,
     findings,
     unknowns,
@@ -67,7 +75,7 @@ export function toReport(examination: Examination, source: Report["source"], len
       .map(toUnknown)
       .map(({ what, why }) => ({ what, why })),
     notes,
-    ignored: { findings: all.length - findings.length, unknowns: allowed },
+    ignored: { findings: all.length - kept.length, unknowns: allowed, lines: linesOf(leniency, all, summary) },
     axes: axesOf(findings, coverageOf(runs, leniency), examination),
   };
 }

@@ -1,3 +1,4 @@
+import { onceFor } from "../support/collections.js";
 import { messageOf } from "../support/errors.js";
 import { type Attempt, attempt, MissingEvidence, Pending, SecondLook, unwrap } from "./attempt.js";
 import { gap, type Observation, observed } from "./observation.js";
@@ -141,6 +142,20 @@ export function derived<S extends object, T>(step: (subject: S, evidence: Eviden
     results.set(evidence, bySubject);
     const result = bySubject.get(subject) ?? attempt(() => step(subject, evidence));
     bySubject.set(subject, result);
+    return unwrap(result);
+  };
+}
+
+/** As `derived`, for a step whose arguments are not one lasting object. `keyOf` must name all that its result depends on. */
+export function keyed<A extends unknown[], T>(
+  step: (...args: [...A, Evidence]) => T,
+  keyOf: (...args: [...A, Evidence]) => string,
+): typeof step {
+  const resultsOf = onceFor((_: Evidence) => new Map<string, Attempt<T>>());
+  return (...args) => {
+    const [results, key] = [resultsOf(args.at(-1) as Evidence), keyOf(...args)];
+    const result = results.get(key) ?? attempt(() => step(...args));
+    results.set(key, result);
     return unwrap(result);
   };
 }

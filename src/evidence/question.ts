@@ -36,7 +36,32 @@ export interface ServiceTarget {
   port?: number | string;
 }
 
-export type Target = CallTarget | ServiceTarget | ({ type: "workload" } & WorkloadName);
+/** The workloads whose Envoys a sweep reads, by their full names. */
+export interface Seats extends Pick<Question, "maxPods" | "meshNamespace"> {
+  workloads: ReadonlySet<string>;
+  /** The one that is set against what istiod serves, even with no sign of trouble. */
+  compared?: string;
+}
+
+/**
+ * A share of a sweep, small enough to be looked at in a moment. It holds names, since a second look finds other objects.
+ * One that lists nothing stands for the namespace as a whole, and its control plane. It is never stored.
+ */
+export interface Part {
+  type: "part";
+  namespace: string;
+  services: readonly string[];
+  /** By their full names, as are `routes`. */
+  workloads: readonly string[];
+  /** Those that are bound to a gateway. */
+  routes: readonly string[];
+  seats?: Seats;
+}
+
+export const isWholeNamespace = ({ services, workloads, routes }: Part): boolean =>
+  services.length + workloads.length + routes.length === 0;
+
+export type Target = CallTarget | ServiceTarget | ({ type: "workload" } & WorkloadName) | Part;
 
 /** What the caller saw. */
 export type Status =

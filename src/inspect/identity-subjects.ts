@@ -27,6 +27,7 @@ export interface IdentitySubjects {
 function targetPods({ target, namespace }: Question, install: Install, evidence: Evidence): Pod[] {
   if (target.type === "workload") return findWorkload(target, evidence).pods;
   if (target.type === "service") return selectedPods(needService(target, evidence), evidence);
+  if (target.type === "part") return livePods(namespace, evidence);
   const found = resolveHost(target.host, namespace, install.clusterDomain, evidence);
   return "service" in found ? selectedPods(found.service, evidence) : found.type === "pod" ? [found.pod] : [];
 }

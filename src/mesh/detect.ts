@@ -12,7 +12,7 @@ const inIstio = (pod: Pod): boolean => hasProxy(pod) || isAmbient(pod);
 
 function podsBehind(question: Question, evidence: Evidence): Pod[] {
   const { target, namespace } = question;
-  if (target.type === "workload") return [];
+  if (target.type === "workload" || target.type === "part") return [];
   if (target.type === "service") {
     const service = findService(target, evidence);
     return service ? selectedPods(service, evidence) : [];

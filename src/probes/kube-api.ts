@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { request as httpRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import { request as httpsRequest } from "node:https";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Gap, gap, type Observation, observed } from "../evidence/observation.js";
 import { isRecord } from "../support/collections.js";
 import { codeOf, messageOf } from "../support/errors.js";
@@ -81,30 +82,76 @@ export function transportGap({ server }: KubeConnection, error: unknown): Gap {
   return gap("unreachable", detail, { help });
 }
 
-/** The JSON or text at the first path that exists, or null when each gives 404. */
-export async function readFromApi(
+const PAGE_SIZE = 500;
+const FIRST_BACK_OFF_MS = 250;
+
+/** An API server that sheds load says when to come back. The deadline ends the retries. */
+export async function sendPatiently(
   connection: KubeConnection,
-  { paths, asText }: { paths: readonly string[]; asText?: boolean },
+  request: KubeRequest,
+  signal: AbortSignal,
+): Promise<{ response: IncomingMessage; body: string }> {
+  for (let backOffMs = FIRST_BACK_OFF_MS; ; backOffMs *= 2) {
+    const response = await sendToApi(connection, request, signal);
+    const body = await readBody(response);
+    if (response.statusCode !== 429) return { response, body };
+    const askedMs = Number(response.headers["retry-after"]) * 1000 || 0;
+    // The jitter keeps our own waiting requests from coming back at once.
+    await sleep(Math.min(60_000, Math.max(askedMs, backOffMs)) * (1 + Math.random() / 4), undefined, { signal });
+  }
+}
+
+async function readPage(
+  connection: KubeConnection,
+  path: string,
+  asText: boolean | undefined,
   signal: AbortSignal,
 ): Promise<Observation<unknown>> {
   const headers = { accept: "application/json, */*", "accept-encoding": "gzip" };
+  let answer: Awaited<ReturnType<typeof sendPatiently>>;
+  try {
+    answer = await sendPatiently(connection, { path, headers }, signal);
+  } catch (error) {
+    return transportGap(connection, error);
+  }
+  const { response, body } = answer;
+  if (response.statusCode === 404) return BUILT_IN_LIST.test(path) ? notKubernetes(connection) : observed(null);
+  if (response.statusCode !== 200) return refusalGap(response.statusCode, body);
+  if (asText) return observed(body);
+  const object = jsonObject(body);
+  // Other JSON has no items either, and would read as an empty list.
+  return typeof object?.kind === "string" && object.kind !== "Status" ? observed(object) : notKubernetes(connection);
+}
+
+interface Page {
+  metadata?: { continue?: string };
+  items?: unknown[] | null;
+}
+
+/** The pages of a list are of one moment, and it is an answer only when all have come. */
+async function readList(connection: KubeConnection, path: string, signal: AbortSignal): Promise<Observation<unknown>> {
+  const pages: Page[] = [];
+  let token: string | undefined;
+  do {
+    const paging = new URLSearchParams({ limit: String(PAGE_SIZE), ...(token && { continue: token }) });
+    const page = await readPage(connection, `${path}${path.includes("?") ? "&" : "?"}${paging}`, false, signal);
+    if (!page.ok || (page.value === null && !token)) return page;
+    if (page.value === null) return gap("unreachable", "the list went away between two of its pages");
+    pages.push(page.value as Page);
+    token = pages.at(-1)?.metadata?.continue;
+  } while (token);
+  return observed({ ...pages[0], items: pages.flatMap(({ items }) => items ?? []) });
+}
+
+/** The JSON or text at the first path that exists, or null when each gives 404. */
+export async function readFromApi(
+  connection: KubeConnection,
+  { paths, asText, isList }: { paths: readonly string[]; asText?: boolean; isList?: boolean },
+  signal: AbortSignal,
+): Promise<Observation<unknown>> {
   for (const path of paths) {
-    let status: number | undefined;
-    let body: string;
-    try {
-      const response = await sendToApi(connection, { path, headers }, signal);
-      status = response.statusCode;
-      body = await readBody(response);
-    } catch (error) {
-      return transportGap(connection, error);
-    }
-    if (status === 404 && BUILT_IN_LIST.test(path)) return notKubernetes(connection);
-    if (status === 404) continue;
-    if (status !== 200) return refusalGap(status, body);
-    if (asText) return observed(body);
-    const object = jsonObject(body);
-    // Other JSON has no items either, and would read as an empty list.
-    return typeof object?.kind === "string" && object.kind !== "Status" ? observed(object) : notKubernetes(connection);
+    const answer = await (isList ? readList(connection, path, signal) : readPage(connection, path, asText, signal));
+    if (!answer.ok || answer.value !== null) return answer;
   }
   return observed(null);
 }

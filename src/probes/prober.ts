@@ -13,6 +13,7 @@ import type { KubeConnection } from "./kube-connection.js";
  */
 const MOST_API_READS = 5;
 const MOST_POD_READS = 16;
+const MOST_STREAMS = 48;
 const BRIEF_SILENCE_MS = 300;
 
 const loadGrpc = (): Promise<typeof import("./grpc-channel.js")> => import("./grpc-channel.js");
@@ -38,6 +39,7 @@ export class Prober {
   readonly #channels = new Map<string, Promise<Observation<GrpcChannel>>>();
   readonly #apiReads = limitTo(MOST_API_READS);
   readonly #podReads = limitTo(MOST_POD_READS);
+  readonly #streams = limitTo(MOST_STREAMS);
 
   /** `patienceMs` is how long one peer may stay mute, so that a hung one does not use up the whole deadline. */
   constructor(
@@ -79,11 +81,8 @@ export class Prober {
       case "grpc": {
         const channel = await this.#channel(request.peer, sample);
         if (!channel.ok) return channel;
-        return captureStream(
-          channel.value,
-          request,
-          request.expectSilence ? Math.min(BRIEF_SILENCE_MS, patienceMs) : patienceMs,
-        );
+        const waitMs = request.expectSilence ? Math.min(BRIEF_SILENCE_MS, patienceMs) : patienceMs;
+        return this.#streams(() => captureStream(channel.value, request, waitMs));
       }
     }
   }

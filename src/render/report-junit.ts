@@ -1,7 +1,9 @@
-import type { Report } from "../diagnosis/report.js";
+import type { Finding, Report, Summary } from "../diagnosis/report.js";
+import { groupBy } from "../support/collections.js";
+import { listOf } from "../support/text.js";
 import { findingLines, reportText } from "./report-text.js";
 import { sanitized } from "./style.js";
-import { axisDetail, place } from "./wording.js";
+import { axisDetail, place, unusedIgnores, unusedIgnoreText } from "./wording.js";
 
 const PLAIN = { color: false };
 
@@ -22,15 +24,18 @@ function caseXml({ group, name, result, message = "", body = "" }: TestCase): st
   return `    <testcase classname="meshdx.${group}" name="${xml(name)}">${inner}</testcase>`;
 }
 
+type FailOn = "error" | "warning";
+
+const fails = ({ severity }: Finding, failOn: FailOn): boolean => severity === "error" || severity === failOn;
+
 /** A finding that fails the run is a failure, an unknown is an error, and what was not checked is skipped. */
-export function reportJunit(unsafe: Report, failOn: "error" | "warning"): string {
-  const report = sanitized(unsafe);
-  const cases: TestCase[] = [
+function findingCases(report: Report, failOn: FailOn): TestCase[] {
+  return [
     ...report.findings.map(
       (finding): TestCase => ({
         group: finding.axis,
         name: `${finding.rule}: ${place(finding.culprit)}`,
-        result: finding.severity === "error" || finding.severity === failOn ? "failure" : undefined,
+        result: fails(finding, failOn) ? "failure" : undefined,
         message: finding.message,
         body: findingLines(finding, PLAIN).join("\n"),
       }),
@@ -48,6 +53,55 @@ export function reportJunit(unsafe: Report, failOn: "error" | "warning"): string
         : [];
     }),
   ];
+}
+
+/** A sweep has a case for each rule that ran, so that a pipeline sees the same tests from run to run. Its unknowns are skipped. */
+function ruleCases(report: Report, { rules }: Summary, failOn: FailOn): TestCase[] {
+  const byRule = groupBy(report.findings, ({ rule }) => rule);
+  const ofRules = rules.map(({ rule, axis, status, unknowns }): TestCase => {
+    const findings = byRule.get(rule) ?? [];
+    const failing = findings.filter((finding) => fails(finding, failOn));
+    const body = findings.map((finding) => findingLines(finding, PLAIN).join("\n")).join("\n\n");
+    const testCase = { group: axis, name: rule, body };
+    if (failing[0]) {
+      const others = failing.length > 1 ? ` (and ${failing.length - 1} more)` : "";
+      return {
+        ...testCase,
+        result: "failure",
+        message: `${place(failing[0].culprit)}: ${failing[0].message}${others}`,
+      };
+    }
+    if (unknowns.length > 0) return { ...testCase, result: "skipped", message: `could not check ${listOf(unknowns)}` };
+    return status === "not-checked" ? { ...testCase, result: "skipped", message: "not checked" } : testCase;
+  });
+  return [
+    ...ofRules,
+    ...report.unknowns.map(
+      ({ what, why, help }): TestCase => ({
+        group: "unknown",
+        name: what,
+        result: "skipped",
+        message: why,
+        body: help,
+      }),
+    ),
+    ...report.notChecked.map(
+      ({ what, why }): TestCase => ({ group: "not-checked", name: what, result: "skipped", message: why }),
+    ),
+    ...unusedIgnores(report).map(
+      (line): TestCase => ({
+        group: "ignore-file",
+        name: line.entry,
+        result: "skipped",
+        message: unusedIgnoreText(line),
+      }),
+    ),
+  ];
+}
+
+export function reportJunit(unsafe: Report, failOn: FailOn): string {
+  const report = sanitized(unsafe);
+  const cases = report.summary ? ruleCases(report, report.summary, failOn) : findingCases(report, failOn);
   const count = (result: TestCase["result"]): number => cases.filter((each) => each.result === result).length;
   const totals = `tests="${cases.length}" failures="${count("failure")}" errors="${count("error")}"`;
   return [

@@ -1,17 +1,27 @@
 import type { Finding, Report } from "../diagnosis/report.js";
+import { present } from "../rules/wording.js";
+import { plural } from "../support/text.js";
 import { pathLines } from "./path-text.js";
 import { paintFor, sanitized } from "./style.js";
 import {
   AXIS_MARKS,
+  affectsLine,
   answererLine,
   axisAndStream,
   axisDetail,
   ignoredLine,
+  ignoreReasons,
   place,
   recordingLabel,
+  summaryLines,
   symptomsOf,
   uncheckedCausesNote,
+  unusedIgnores,
+  unusedIgnoreText,
 } from "./wording.js";
+
+/** A CI system refuses a job summary that is much over a megabyte. */
+const MOST_FINDINGS = 200;
 
 /** Keeps text from becoming markup, HTML, a link or a mention. */
 function plain(text: string): string {
@@ -29,19 +39,20 @@ function bullets(items: readonly [label: string, text: string | undefined][]): s
 }
 
 function findingBlocks(finding: Finding): string[] {
-  const { severity, rule, message, culprit, alternatives, evidence, help, command } = finding;
+  const { severity, rule, message, culprit, alternatives, evidence, help, command, diagnose } = finding;
   return [
     `### ${severity} \`${rule}\`: ${axisAndStream(finding)}`,
     bullets([
       ["What", message],
       ["Edit", place(culprit)],
       ...alternatives.map((ref): [string, string] => ["Or", place(ref)]),
+      ["Hits", affectsLine(finding)],
       ...evidence.map(({ source, detail }): [string, string] => ["Seen", `${source}: ${detail}`]),
       ...symptomsOf(finding).map((symptom): [string, string] => ["Then", `${symptom.message} (${symptom.rule})`]),
       ["Note", uncheckedCausesNote(finding)],
       ["Help", help],
     ]),
-    command ? fenced([command]) : "",
+    command || diagnose ? fenced(present(command, diagnose)) : "",
   ];
 }
 
@@ -54,18 +65,24 @@ export function reportMarkdown(unsafe: Report): string {
       `${what}: ${why.replace(/\.$/, "")}. ${help}`,
     ]),
     ...report.notChecked.map(({ what, why }): [string, string] => ["Not checked", `${what}: ${why}.`]),
-    ...report.notes.map((note): [string, string] => ["Note", note]),
+    ...unusedIgnores(report).map((line): [string, string] => ["Warning", unusedIgnoreText(line)]),
+    ...[...report.notes, ...ignoreReasons(report)].map((note): [string, string] => ["Note", note]),
   ]);
+  const [found, covered] = summaryLines(report);
+  const unshown = report.findings.length - MOST_FINDINGS;
   const blocks = [
     `## meshdx: ${report.verdict}`,
     bullets([
       ["Asked", report.subject],
       ["Source", recordingLabel(report)],
+      ["Found", found],
+      ["Covered", covered],
       ["Status", answererLine(report)],
       ["Let pass", ignoredLine(report)],
     ]),
     ...report.paths.map((path) => fenced([...pathLines(path, true, paint), ...path.facts])),
-    ...report.findings.flatMap(findingBlocks),
+    ...report.findings.slice(0, MOST_FINDINGS).flatMap(findingBlocks),
+    unshown > 0 ? `And ${plural(unshown, "more finding")}, which \`-o json\` lists.` : "",
     limits && `### Limits of this answer\n\n${limits}`,
     [
       "| Axis | | Result |",

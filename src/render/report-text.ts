@@ -6,14 +6,19 @@ import { paintFor, sanitized, type Terminal, wrap } from "./style.js";
 import { columns } from "./table.js";
 import {
   AXIS_MARKS,
+  affectsLine,
   answererLine,
   axisAndStream,
   axisDetail,
   ignoredLine,
+  ignoreReasons,
   place,
   recordingLabel,
+  summaryLines,
   symptomsOf,
   uncheckedCausesNote,
+  unusedIgnores,
+  unusedIgnoreText,
 } from "./wording.js";
 
 export const COLORS = {
@@ -32,19 +37,21 @@ function labelled(label: string, text: string | undefined, terminal: Terminal): 
 
 /** `finding` must be sanitized. */
 export function findingLines(finding: Finding, terminal: Terminal): string[] {
-  const { severity, rule, message, culprit, alternatives, evidence, help, command } = finding;
+  const { severity, rule, message, culprit, alternatives, evidence, help, command, diagnose } = finding;
   const paint = paintFor(terminal);
   return [
     `${paint[COLORS[severity]].bold(`${severity}[${rule}]`)}  ${axisAndStream(finding)}`,
     `  ${paint.bold(wrap(message, 2, terminal))}`,
     ...labelled("-->", place(culprit), terminal),
     ...alternatives.flatMap((ref) => labelled(" or", place(ref), terminal)),
+    ...labelled("hits:", affectsLine(finding), terminal),
     ...evidence.flatMap(({ source, detail }) => labelled("seen:", `${source}: ${detail}`, terminal)),
     ...symptomsOf(finding).flatMap((symptom) => labelled("then:", `${symptom.message} [${symptom.rule}]`, terminal)),
     ...labelled("note:", uncheckedCausesNote(finding), terminal),
     ...labelled("help:", help, terminal),
     // Never wrapped, so that it can be pasted.
     ...(command ? [`        ${command}`] : []),
+    ...(diagnose ? [`  ${paint.cyan("more:")} ${diagnose}`] : []),
   ];
 }
 
@@ -66,7 +73,11 @@ export function reportText(unsafe: Report, terminal: Terminal, shown: readonly s
     lines.flatMap((line) => (line ? [wrap(line, 0, terminal)] : []));
   const ignored = ignoredLine(report);
   const blocks = [
-    [paint.bold(report.subject), ...present(recordingLabel(report)).map((line) => paint.dim(line))],
+    [
+      paint.bold(report.subject),
+      ...present(recordingLabel(report)).map((line) => paint.dim(line)),
+      ...present(...summaryLines(report)),
+    ],
     ...shown,
     ...paths.map((path) => [
       ...pathLines(
@@ -78,10 +89,14 @@ export function reportText(unsafe: Report, terminal: Terminal, shown: readonly s
     ]),
     ...report.findings.map((finding) => findingLines(finding, terminal)),
     ...unknownBlocks(report.unknowns, terminal),
+    unusedIgnores(report).map(
+      (line) => `${paint.yellow.bold("warning:")} ${wrap(unusedIgnoreText(line), 9, terminal)}`,
+    ),
     present(
       answererLine(report),
       ...report.notChecked.map(({ what, why }) => `Not checked: ${what}: ${why}.`),
       ...report.notes,
+      ...ignoreReasons(report),
     ),
     columns(
       Object.entries(report.axes).map(([axis, result]) => [

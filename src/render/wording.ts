@@ -1,7 +1,7 @@
-import type { AxisResult, Finding, Report } from "../diagnosis/report.js";
+import type { AxisResult, Finding, IgnoreLine, Report } from "../diagnosis/report.js";
 import { fullName, type ObjectRef } from "../mesh/kube/refs.js";
 import type { StreamName } from "../rules/rule.js";
-import { listOf, plural } from "../support/text.js";
+import { capitalize, listOf, plural } from "../support/text.js";
 
 // Phrases that the text, Markdown and JUnit reports share.
 
@@ -68,3 +68,51 @@ export function ignoredLine({ ignored: { findings, unknowns } }: Report): string
 export function symptomsOf({ explains }: Finding): Finding[] {
   return explains.flatMap((symptom) => [symptom, ...symptomsOf(symptom)]);
 }
+
+/** The two lines that a sweep's report starts with. */
+export function summaryLines({ summary, unknowns }: Report): string[] {
+  if (!summary) return [];
+  const { meshes, namespaces, services, workloads, pods, objects, errors, warnings } = summary;
+  const found = [plural(errors, "error"), plural(warnings, "warning"), plural(unknowns.length, "unknown")];
+  const covered = [
+    plural(services, "Service"),
+    `${plural(workloads, "meshed workload")} (${plural(pods, "pod")})`,
+    plural(objects, "mesh object"),
+  ];
+  return [
+    `${found.join(", ")}.`,
+    `${listOf(meshes.map(capitalize))} in ${plural(namespaces.length, "namespace")}: ${listOf(covered)}.`,
+  ];
+}
+
+/** Only where that is more than the finding's own words say. */
+export function affectsLine({ affects }: Finding): string | undefined {
+  const { services = [], workloads = [], pods = 0 } = affects ?? {};
+  const some = (names: string[]): string =>
+    listOf(
+      names.map((name) => name.replace(/^\S+ /, "")),
+      4,
+    );
+  const parts = [
+    ...(workloads.length > 1
+      ? [`${plural(workloads.length, "workload")} with ${plural(pods, "pod")} (${some(workloads)})`]
+      : pods > 1 && workloads.length === 0
+        ? [plural(pods, "pod")]
+        : []),
+    ...(services.length > 1 ? [`${plural(services.length, "Service")} (${some(services)})`] : []),
+  ];
+  return parts.length > 0 ? parts.join("; ") : undefined;
+}
+
+export const unusedIgnoreText = ({ file, line, entry }: IgnoreLine): string =>
+  `Line ${line} of ${file}, ${entry}, no longer matches anything.`;
+
+/** What each line of --ignore-file let pass, and why. */
+export function ignoreReasons({ ignored: { lines = [] } }: Report): string[] {
+  return lines.flatMap(({ entry, reason, findings }) =>
+    findings > 0 && reason ? [`Ignored ${entry}: ${reason}`] : [],
+  );
+}
+
+export const unusedIgnores = ({ ignored: { lines = [] } }: Report): IgnoreLine[] =>
+  lines.filter(({ isUnused }) => isUnused);

@@ -1,12 +1,13 @@
 import type { Attempt, Obstacle } from "../../evidence/attempt.js";
 import type { Pod } from "../../evidence/kube-objects.js";
-import type { CallTarget, Status } from "../../evidence/question.js";
+import type { CallTarget, Part, Status } from "../../evidence/question.js";
 import { splitHostPort } from "../../support/ip.js";
 import type { Destination } from "../kube/dns.js";
 import type { ObjectRef } from "../kube/refs.js";
 import type { CallingWorkload } from "../kube/workloads.js";
 import type { Install } from "./control-plane.js";
 import { serviceHost } from "./declared.js";
+import type { Panel } from "./panel.js";
 
 export interface Caller {
   label: string;
@@ -42,6 +43,8 @@ export interface Call {
   destination: Destination | Unreadable;
   /** The call comes from outside, and `caller` is the gateway where it enters. */
   entersAtCaller: boolean;
+  /** Set in a sweep, which reads only some proxies. */
+  panel?: Panel;
   status?: Status;
   maxPods: number;
   /** The namespaces whose objects bear on it most, for a user who cannot read them all. */
@@ -55,6 +58,8 @@ export interface Plan {
   calls: Attempt<Call>[];
   /** The workload that is itself the target. */
   workload?: CallingWorkload;
+  /** Set for a part of a sweep. */
+  swept?: { part: Part; workloads: CallingWorkload[]; panel: Panel };
   /** Set when no --from was given. */
   assumedCaller?: string;
 }
@@ -70,3 +75,7 @@ export const hostOf = ({ destination, install, target }: Call): string =>
 export function hostHeaderOf({ headers, host }: CallTarget): string {
   return splitHostPort(headers.find(([name]) => name === "host")?.[1] ?? host).host.toLowerCase();
 }
+
+export const isRead = (pod: Pod, { panel }: Pick<Call, "panel">): boolean => panel?.reads(pod) ?? true;
+
+export const isCompared = (pod: Pod, { panel }: Call): boolean => panel?.compares(pod) ?? true;

@@ -8,11 +8,13 @@ import { selectedPods } from "../kube/services.js";
 import { siblingCount, topOwner } from "../kube/workloads.js";
 import { type Branch, goesAsDialled, serviceOf } from "./branches.js";
 import type { Call, Plan } from "./call.js";
+import { isRead } from "./call.js";
 import type { Install } from "./control-plane.js";
 import { selectsPod } from "./declared.js";
 import { subsetOf } from "./destination-rules.js";
 import { journeyOf } from "./journey.js";
 import { hasProxy, isAmbient, isGateway, revisionOf } from "./proxy.js";
+import { hasRejected } from "./rejections.js";
 
 /** The proxies of one workload at an end of a call, ready or not. What is wrong with them bears on the call. */
 export interface End {
@@ -73,9 +75,16 @@ export const endsOfCall = derived((call: Call, evidence): End[] => {
   const reached = links.flatMap((link) => (link.ok ? link.value.pods : []));
   const dialled =
     "service" in destination && meant.length + reached.length === 0 ? selectedPods(destination.service, evidence) : [];
-  const far = [...meant, ...reached, ...dialled].filter((pod) => isLive(pod) && !caller.pods.includes(pod));
+  const far = [...meant, ...reached, ...dialled].filter(
+    (pod) => isLive(pod) && !caller.pods.includes(pod) && isRead(pod, call),
+  );
+  // A sweep judges each sidecar once, and again with each of its calls only to learn which ones a rejection harms.
+  const near =
+    call.panel && !call.entersAtCaller
+      ? caller.pods.filter((pod) => hasRejected(pod, call.install, evidence))
+      : caller.pods;
   return [
-    ...endsAmong(caller.pods, { scope, side: "caller", call }, call, evidence),
+    ...endsAmong(near, { scope, side: "caller", call }, call, evidence),
     ...endsAmong(far, { scope, side: "destination", call }, call, evidence),
   ];
 });

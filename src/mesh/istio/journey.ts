@@ -12,7 +12,7 @@ import { type Config, configOf } from "../envoy/config.js";
 import { sliceAddresses } from "../kube/endpoints.js";
 import { isLive, isReady, unlessGone } from "../kube/pods.js";
 import { type Branch, branchesOf } from "./branches.js";
-import { type Call, hostOf } from "./call.js";
+import { type Call, hostOf, isRead } from "./call.js";
 import { visible } from "./declared.js";
 import { hopsPastUnread } from "./gateway/beyond.js";
 import { listeningPort } from "./gateways.js";
@@ -115,7 +115,8 @@ export function hopsBefore({ link }: Pick<Hop, "link">): Hop[] {
 
 /** The proxies at the far end of a link. */
 export const hopsBehind = derived((link: Link, evidence): Hop[] => {
-  const { scope, call, receiver, visits } = link;
+  const { scope, call, receiver } = link;
+  const visits = link.visits.filter(({ pod }) => isRead(pod, call));
   if (receiver !== "sidecar" && receiver !== "gateway") return [];
   if (receiver === "gateway" && hopsBefore({ link }).length > MOST_GATEWAYS)
     throw new Unmodelled(

@@ -14,6 +14,7 @@ import { isLive, samplePods } from "../kube/pods.js";
 import { servicePort } from "../kube/services.js";
 import { addressesOf, type Branch, goesAsDialled } from "./branches.js";
 import type { Call } from "./call.js";
+import { isRead } from "./call.js";
 import { namespaceOf, serviceNameOf } from "./declared.js";
 import { refuseUnmodelledProxies, type Visit } from "./hops.js";
 import { hasSidecar, inboundBypass, isGateway, proxySettings } from "./proxy.js";
@@ -147,7 +148,9 @@ export const linksOf = derived((branch: Branch, evidence): Link[] => {
   const groups = groupBy(landings, ({ receiver, port, tls }) => [receiver, port, tls?.path].join(" "));
   return [...groups].map(([key, group]) => {
     const [{ receiver, port, tls }] = group;
-    const pods = samplePods(unique(group.flatMap(({ pod }) => pod ?? [])), call.maxPods);
+    const all = unique(group.flatMap(({ pod }) => pod ?? []));
+    const read = all.filter((pod) => isRead(pod, call));
+    const pods = samplePods(read.length > 0 ? read : all, call.maxPods);
     const sent = { ...sentOver(branch, tls, evidence), port, sourceIp: senders[0]?.status.ips[0] };
     const visits = pods.map((pod) => ({ pod, arrival: { ...sent, ip: group.find((each) => each.pod === pod)?.host } }));
     return {

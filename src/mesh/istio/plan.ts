@@ -1,121 +1,22 @@
-import { type Attempt, attempt, MissingEvidence, mapTogether, together } from "../../evidence/attempt.js";
-import { hostStates } from "../../evidence/envoy/admin.js";
-import { derived, type Evidence } from "../../evidence/evidence.js";
-import type { Pod } from "../../evidence/kube-objects.js";
-import type { CallTarget, Question, ServiceTarget } from "../../evidence/question.js";
-import { unique, uniqueBy } from "../../support/collections.js";
-import { hostPort } from "../../support/ip.js";
-import { type Destination, isPublicName, resolveHost } from "../kube/dns.js";
+import { type Attempt, attempt, mapTogether, together } from "../../evidence/attempt.js";
+import { derived } from "../../evidence/evidence.js";
+import type { Question, ServiceTarget } from "../../evidence/question.js";
 import { endsOf, frontsOf, neighboursOf } from "../kube/ends.js";
-import { isReady, samplePods } from "../kube/pods.js";
-import { chosenPorts, findService, fqdnOf, selectedPods } from "../kube/services.js";
+import { chosenPorts, findService, fqdnOf } from "../kube/services.js";
 import type { CallingWorkload } from "../kube/workloads.js";
-import { type Call, hostHeaderOf, type Plan, type Unreadable } from "./call.js";
-import { callerOf, standIn } from "./callers.js";
-import { type Install, installOf } from "./control-plane.js";
-import { namespaceOf, parseClusterName, serviceNameOf } from "./declared.js";
-import { callRoutedTo, entryGateway, type Reach } from "./gateway/entrance.js";
-import { frontsOfGateway } from "./gateways.js";
-import { prefetchMesh, prefetchProxies } from "./prefetch.js";
-import { adminOf, hasProxy, hasSidecar, isGateway } from "./proxy.js";
-
-interface Setting {
-  question: Question;
-  install: Install;
-  evidence: Evidence;
-}
-
-function destinationOf(host: string, { question, install, evidence }: Setting): Destination | Unreadable {
-  const resolved = attempt(() => resolveHost(host, question.namespace, install.clusterDomain, evidence));
-  if (resolved.ok) return resolved.value;
-  const { obstacle } = resolved;
-  if (!(obstacle instanceof MissingEvidence) || obstacle.gap.gap !== "denied") throw obstacle;
-  const [, name, namespace] = /^([^.]+)\.([^.]+)(\.svc(\..+)?)?$/.exec(host) ?? [];
-  if (!name || !namespace || isPublicName(host)) return { type: "outside", host };
-  return { type: "unreadable", host: fqdnOf({ name, namespace }, install.clusterDomain), obstacle };
-}
-
-/** The call that enters a gateway, where the question is about one from that gateway to a Service behind it. */
-function asEntering(
-  target: CallTarget,
-  gateway: Pod | undefined,
-  destination: Destination | Unreadable,
-  reach: Reach,
-  evidence: Evidence,
-): CallTarget {
-  const isBehind =
-    gateway && "service" in destination && !frontsOfGateway(gateway, evidence).includes(destination.service);
-  return isBehind && hostHeaderOf(target) === target.host
-    ? callRoutedTo(destination.service, target, gateway, reach, evidence)
-    : target;
-}
-
-function callTo(asked: CallTarget, origin: Call["origin"], from: CallingWorkload | undefined, setting: Setting): Call {
-  const { question, install, evidence } = setting;
-  const { namespace, maxPods, status } = question;
-  const destination = destinationOf(asked.host, setting);
-  const home = "service" in destination ? [namespaceOf(destination.service)] : [];
-  const reach = { install, maxPods, namespaces: unique([namespace, ...home, install.namespace]) };
-  const entrance = !from && destination.type === "outside" ? entryGateway(asked, reach, evidence) : undefined;
-  const caller = from ? callerOf(from, maxPods) : (entrance ?? standIn(namespace, destination, maxPods, evidence));
-  const gateway = caller.pods.find(isGateway);
-  const target = asEntering(asked, gateway, destination, reach, evidence);
-  const label =
-    origin === "named" ? hostPort(target.host, target.port) : `${target.host.replace(/\.svc\..*/, "")}:${target.port}`;
-  const behind = "service" in destination ? selectedPods(destination.service, evidence) : [];
-  prefetchProxies([...caller.pods, ...samplePods(behind, maxPods)], evidence);
-  const meshed = caller.pods.find(hasProxy);
-  return {
-    scope: `${caller.label}>${label}/`,
-    origin,
-    install: meshed ? installOf(meshed, question.meshNamespace) : install,
-    caller,
-    label,
-    target,
-    destination: target === asked ? destination : { type: "outside", host: target.host },
-    entersAtCaller: entrance !== undefined || gateway !== undefined,
-    status,
-    maxPods,
-    namespaces: reach.namespaces,
-  };
-}
-
-function anyCall(host: string, port: number): CallTarget {
-  return {
-    type: "call",
-    protocol: "http",
-    scheme: "http",
-    host,
-    port,
-    method: "GET",
-    path: "/",
-    query: [],
-    headers: [],
-  };
-}
+import type { Call, Plan } from "./call.js";
+import { callerOf } from "./callers.js";
+import { installOf } from "./control-plane.js";
+import { anyCall, callTo, observedCalls, type Setting } from "./dials.js";
+import { planOfPart } from "./part.js";
+import { prefetchMesh } from "./prefetch.js";
+import { hasProxy } from "./proxy.js";
 
 function surveyCalls(target: ServiceTarget, from: CallingWorkload | undefined, setting: Setting): Attempt<Call>[] {
   const host = fqdnOf(target, setting.install.clusterDomain);
   const ports = chosenPorts(findService(target, setting.evidence), target.port);
-  return mapTogether(ports, (port) => attempt(() => callTo(anyCall(host, port), "survey", from, setting)));
-}
-
-/** The Services that a workload's proxies have connected to. */
-function observedCalls(workload: CallingWorkload, setting: Setting): Attempt<Call>[] {
-  const { question, install, evidence } = setting;
-  const pods = samplePods(workload.pods, question.maxPods).filter((pod) => hasSidecar(pod) && isReady(pod));
-  const states = attempt(() => mapTogether(pods, (pod) => evidence.need(hostStates(adminOf(pod)))));
-  if (!states.ok) return [states];
-  const used = states.value.flatMap((clusters) =>
-    [...clusters].flatMap(([name, hosts]) =>
-      hosts.some(({ stats }) => stats.cx_total) ? (parseClusterName(name) ?? []) : [],
-    ),
-  );
-  const services = uniqueBy(used, ({ host, port }) => hostPort(host, port)).filter(({ host }) =>
-    serviceNameOf(host, install),
-  );
-  return mapTogether(services, ({ host, port }) =>
-    attempt(() => callTo(anyCall(host, port), "observed", workload, setting)),
+  return mapTogether(ports, (port) =>
+    attempt(() => callTo(anyCall(host, port), "survey", from && callerOf(from, setting.question.maxPods), setting)),
   );
 }
 
@@ -129,9 +30,10 @@ export const planOf = derived((question: Question, evidence): Plan => {
   );
   prefetchMesh(install, namespace, evidence);
   const setting = { question, install, evidence };
+  if (target.type === "part") return planOfPart(target, setting);
   const calls =
     target.type === "call"
-      ? [attempt(() => callTo(target, "named", from, setting))]
+      ? [attempt(() => callTo(target, "named", from && callerOf(from, maxPods), setting))]
       : target.type === "service"
         ? surveyCalls(target, from, setting)
         : together(

@@ -1,7 +1,8 @@
-import { mapTogether, NotChecked, unwrap } from "../../evidence/attempt.js";
+import { mapTogether, NotChecked, optional, unwrap } from "../../evidence/attempt.js";
 import { envoyStats } from "../../evidence/envoy/admin.js";
 import { type Resource, XDS_TYPES, type XdsType } from "../../evidence/envoy/resources.js";
 import type { Evidence } from "../../evidence/evidence.js";
+import { keyed } from "../../evidence/evidence.js";
 import { istiodLog, type Logged } from "../../evidence/istio/logs.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { plural } from "../../support/text.js";
@@ -122,3 +123,9 @@ export function rejectionsOf(pod: Pod, install: Install, evidence: Evidence): Re
   if (rejections.length === 0) refuseBlind(signs, evidence);
   return rejections;
 }
+
+export const hasRejected = keyed(
+  (pod: Pod, install: Install, evidence: Evidence) =>
+    Boolean(optional(() => rejectionsOf(pod, install, evidence))?.length),
+  (pod) => proxyId(pod),
+);

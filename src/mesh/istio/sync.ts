@@ -1,9 +1,10 @@
 import { attempt, MissingEvidence, mapTogether, NotChecked, type Obstacle, together } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
+import { keyed } from "../../evidence/evidence.js";
 import { type Connection, connections, type SyncRow, syncRows } from "../../evidence/istio/istiod.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import type { Query } from "../../evidence/query.js";
-import { compareRanks, groupBy, uniqueBy } from "../../support/collections.js";
+import { compareRanks, groupBy, indexedBy, uniqueBy } from "../../support/collections.js";
 import { isReady } from "../kube/pods.js";
 import { type Install, replicasOf } from "./control-plane.js";
 import { proxyId } from "./proxy.js";
@@ -71,7 +72,7 @@ export interface SyncState {
 }
 
 /** A proxy that has moved stays listed on its old replica until that notices, so its newest connection counts. */
-export function syncStateOf(install: Install, namespace: string, evidence: Evidence): SyncState {
+function readSyncState(install: Install, namespace: string, evidence: Evidence): SyncState {
   // A replica that has turned unready keeps the connections that it has.
   const replicas = replicasOf(install, evidence).filter(isRunning);
   const answers = mapTogether(replicas, (replica) => ({
@@ -87,10 +88,17 @@ export function syncStateOf(install: Install, namespace: string, evidence: Evide
   };
 }
 
+export const syncStateOf = keyed(
+  readSyncState,
+  (install, namespace) => `${install.namespace} ${install.revision} ${namespace}`,
+);
+
+const rowsFor = indexedBy(({ proxy }: ProxySync) => [proxy]);
+
 /** Undefined when no replica of its revision has this proxy connected. */
 export function syncOf(pod: Pod, install: Install, evidence: Evidence): ProxySync | undefined {
   const { proxies, obstacles } = syncStateOf(install, pod.metadata.namespace, evidence);
-  const found = proxies.find(({ proxy }) => proxy === proxyId(pod));
+  const [found] = rowsFor(proxies, proxyId(pod));
   if (!found && obstacles[0]) throw obstacles[0];
   return found;
 }

@@ -2,7 +2,7 @@ import { mapTogether, optional } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { KubeObject, Pod, Workload } from "../../evidence/kube-objects.js";
 import { ALL_NAMESPACES, get, list, NAMESPACES, PODS, WORKLOADS } from "../../evidence/kube-queries.js";
-import type { WorkloadKind, WorkloadName } from "../../evidence/question.js";
+import type { Part, WorkloadKind, WorkloadName } from "../../evidence/question.js";
 import { groupBy } from "../../support/collections.js";
 import { UsageError } from "../../support/errors.js";
 import { nearestAll, suggestion } from "../../support/nearest.js";
@@ -55,11 +55,31 @@ const podsByOwner = derived((pods: Pod[], evidence) =>
   groupBy(pods.filter(isLive), (pod) => fullName(topOwner(pod, evidence))),
 );
 
-/** How many live pods have this pod's top owner. */
-export function siblingCount(pod: Pod, evidence: Evidence): number {
-  const byOwner = podsByOwner(evidence.need(list(PODS, pod.metadata.namespace)), evidence);
-  return byOwner.get(fullName(topOwner(pod, evidence)))?.length ?? 1;
+const ownedIn = (namespace: string, evidence: Evidence): Map<string, [Pod, ...Pod[]]> =>
+  podsByOwner(evidence.need(list(PODS, namespace)), evidence);
+
+/** The live pods that have this pod's top owner. */
+export function siblingsOf(pod: Pod, evidence: Evidence): Pod[] {
+  return ownedIn(pod.metadata.namespace, evidence).get(fullName(topOwner(pod, evidence))) ?? [pod];
 }
+
+export const siblingCount = (pod: Pod, evidence: Evidence): number => siblingsOf(pod, evidence).length;
+
+export function workloadsOf(pods: readonly Pod[], evidence: Evidence): CallingWorkload[] {
+  const byOwner = groupBy(pods, (pod) => fullName(topOwner(pod, evidence)));
+  return [...byOwner.values()].map((members) => ({ ref: topOwner(members[0], evidence), pods: members }));
+}
+
+/** Those of a part's workloads that still have pods. */
+export function partWorkloads({ namespace, workloads }: Part, evidence: Evidence): CallingWorkload[] {
+  return workloadsOf(
+    workloads.flatMap((name) => ownedIn(namespace, evidence).get(name) ?? []),
+    evidence,
+  );
+}
+
+/** What the scope of each of a workload's calls starts with. */
+export const callerScope = (ref: ObjectRef | undefined): string => `${ref ? fullName(ref) : ""}>`;
 
 /** Every list is empty in a namespace that does not exist, which must not be diagnosed as a missing Service. */
 export function refuseUnknownNamespace(namespace: string, evidence: Evidence): void {

@@ -27,6 +27,8 @@ export interface Call {
   scope: string;
   /** The user typed it, the caller's metrics show it, or it stands for any call to a Service's port. */
   origin: "named" | "observed" | "survey";
+  /** It is one of many in a sweep, where nobody has said that it should succeed. */
+  isSwept?: boolean;
   install: Install;
   caller: Caller;
   /** What was dialled, for messages. */
@@ -49,3 +51,6 @@ export interface Call {
 export function askerOf({ namespace, pods, node }: Caller): Asker {
   return { namespace, pod: pods[0]?.metadata.name, node };
 }
+
+/** A sweep asks the replicas about each Service once, and not again for each of its callers. */
+export const asksReplicas = ({ isSwept, origin }: Call): boolean => !isSwept || origin === "survey";

@@ -1,19 +1,26 @@
-import { type Attempt, attempt, mapTogether } from "../../evidence/attempt.js";
+import { type Attempt, attempt, mapTogether, optional, together } from "../../evidence/attempt.js";
 import { derived } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
-import type { Question, ServiceTarget, WorkloadName } from "../../evidence/question.js";
+import type { Part, Question, ServiceTarget, WorkloadName } from "../../evidence/question.js";
 import { uniqueBy } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
 import { endsOf, frontsOf, namespacesOf, neighboursOf } from "../kube/ends.js";
 import { samplePods } from "../kube/pods.js";
-import { chosenPorts, findService, selectedPods, tcpServicePorts } from "../kube/services.js";
-import { type CallingWorkload, onlyPossibleCaller, workloadLabel } from "../kube/workloads.js";
+import { chosenPorts, findService, selectedPods, servicePort } from "../kube/services.js";
+import {
+  type CallingWorkload,
+  callerScope,
+  onlyPossibleCaller,
+  partWorkloads,
+  workloadLabel,
+} from "../kube/workloads.js";
 import type { Call } from "./call.js";
 import { anyCaller, callersOf } from "./callers.js";
-import { calledServices } from "./counters.js";
+import { calledServices, outbound } from "./counters.js";
 import { type Dial, namedDial, type Setting, serviceDial } from "./dials.js";
-import { readProxies } from "./held.js";
+import { growth, readProxies } from "./held.js";
 import { type Install, installOf, USUAL_NAMESPACE } from "./install.js";
+import { isParked } from "./parked.js";
 import { prefetchControlPlane, prefetchNamespace } from "./prefetch.js";
 import { isMeshed } from "./proxy.js";
 
@@ -24,6 +31,8 @@ export interface Plan {
   calls: Attempt<Call[]>[];
   /** The workload that is itself the target. */
   workload?: CallingWorkload;
+  /** Set for a part of a sweep. */
+  swept?: { part: Part; workloads: CallingWorkload[] };
   /** Set when no --from was given. */
   assumedCaller?: string;
 }
@@ -51,12 +60,13 @@ function callsOn(dial: Dial, from: CallingWorkload | undefined, { question, inst
   const callers = from
     ? callersOf(from, { install, destination, port, maxPods }, evidence)
     : [anyCaller(install, question.namespace, destination, evidence)];
-  const scope = (index: number): string => `${from?.ref.name ?? ""}#${index}>${dial.label}/`;
+  const scope = (index: number): string => `${callerScope(from?.ref)}${index}>${dial.label}/`;
   return callers.map((caller, index) => ({
     http2: false,
     byName: false,
     ...dial,
     scope: scope(index),
+    isSwept: question.target.type === "part",
     install,
     caller,
     status,
@@ -71,33 +81,53 @@ function surveyCalls(target: ServiceTarget, from: CallingWorkload | undefined, s
   );
 }
 
+/** The Services that a workload's proxies have called. */
+function observedCalls(workload: CallingWorkload, setting: Setting): Attempt<Call[]>[] {
+  const { question, install, evidence } = setting;
+  const pods = samplePods(workload.pods, question.maxPods);
+  const called = attempt(() => readProxies(pods, evidence).flatMap(({ metrics }) => calledServices(metrics, install)));
+  if (!called.ok) return [called];
+  return mapTogether(
+    uniqueBy(called.value, (address) => JSON.stringify(address)),
+    (address) =>
+      attempt(() => {
+        const dial = serviceDial("observed", { type: "service", ...address }, setting);
+        if (!("service" in dial.destination)) return [];
+        const calls = callsOn(dial, workload, setting);
+        // A counter outlives the port that it counted, so one that the Service lacks must still be dialled now.
+        if (servicePort(dial.destination.service, dial.port)) return calls;
+        return calls.filter((call) => growth(pods, outbound.refusedConnections(call), evidence).count > 0);
+      }),
+  );
+}
+
 function workloadCalls(
   { namespace }: WorkloadName,
   workload: CallingWorkload,
   from: CallingWorkload | undefined,
   setting: Setting,
 ): Attempt<Call[]>[] {
-  const { question, install, evidence } = setting;
-  const inbound = mapTogether(frontsOf(workload.pods, namespace, evidence), (front) =>
-    surveyCalls(front, from, setting),
+  const fronts = frontsOf(workload.pods, namespace, setting.evidence);
+  return together(
+    () => mapTogether(fronts, (front) => surveyCalls(front, from, setting)).flat(),
+    () => observedCalls(workload, setting),
   ).flat();
-  const called = attempt(() =>
-    readProxies(samplePods(workload.pods, question.maxPods), evidence).flatMap(({ metrics }) =>
-      calledServices(metrics, install),
-    ),
+}
+
+function planOfPart(part: Part, setting: Setting): Plan {
+  const { question, install, evidence } = setting;
+  const { namespace } = part;
+  const workloads = partWorkloads(part, evidence);
+  const survey = (name: string): Attempt<Call[]>[] => {
+    const service = findService({ namespace, name }, evidence);
+    if (!service || optional(() => isParked(service, evidence))) return [];
+    return surveyCalls({ type: "service", namespace, name }, undefined, setting);
+  };
+  const calls = together(
+    () => mapTogether(part.services, survey).flat(),
+    () => mapTogether(workloads, (workload) => observedCalls(workload, setting)).flat(),
   );
-  if (!called.ok) return [...inbound, called];
-  const outbound = mapTogether(
-    uniqueBy(called.value, (address) => JSON.stringify(address)),
-    (address) =>
-      attempt(() => {
-        const dial = serviceDial("observed", { type: "service", ...address }, setting);
-        // A counter outlives the Service, or the port, that it counted.
-        const ports = "service" in dial.destination ? tcpServicePorts(dial.destination.service) : [];
-        return ports.some(({ port }) => port === dial.port) ? callsOn(dial, workload, setting) : [];
-      }),
-  );
-  return [...inbound, ...outbound];
+  return { install, maxPods: question.maxPods, calls: calls.flat(), swept: { part, workloads } };
 }
 
 export const planOf = derived((question: Question, evidence): Plan => {
@@ -109,6 +139,7 @@ export const planOf = derived((question: Question, evidence): Plan => {
   refuseIstio(question, ends);
   const install = installOf(ends.some(isMeshed) ? ends : neighboursOf(question, evidence), meshNamespace, evidence);
   const setting = { question, install, evidence };
+  if (target.type === "part") return planOfPart(target, setting);
   const anyPod = from ? undefined : `a meshed pod in ${namespace}`;
 
   if (target.type === "service")

@@ -6,7 +6,9 @@ import { type End, endsAmong, endsOfCall } from "../../mesh/istio/ends.js";
 import type { Hop } from "../../mesh/istio/hops.js";
 import { type Journey, journeyOf } from "../../mesh/istio/journey.js";
 import { planOf } from "../../mesh/istio/plan.js";
+import { callerScope } from "../../mesh/kube/workloads.js";
 import { anyOf, expand, type Subjects } from "../rule.js";
+import { present } from "../wording.js";
 
 // The things that Istio's rules look at. Each is one step of a call's journey, or the proxies at one of its ends.
 
@@ -41,9 +43,21 @@ export const proxiedBranches = expand(branches, (branch): ProxiedBranch[] =>
   branch.hop && branch.leg ? [{ ...branch, hop: branch.hop, leg: branch.leg }] : [],
 );
 
-export const ends: Subjects<End> = anyOf(
-  expand(calls, (call, evidence) => (call.origin === "observed" ? [] : endsOfCall(call, evidence))),
-  expand(plans, (plan, evidence) =>
-    endsAmong(plan.workload?.pods ?? [], { scope: "", side: "caller" }, plan, evidence),
-  ),
+const endsOfCalls = expand(calls, (call, evidence) =>
+  call.origin === "observed" && !call.panel ? [] : endsOfCall(call, evidence),
 );
+
+function targetEnds(isSampled: boolean): Subjects<End> {
+  return expand(plans, ({ install, maxPods, workload, swept }, evidence) => {
+    const limits = { install, maxPods: isSampled ? maxPods : Infinity };
+    return (swept?.workloads ?? present(workload)).flatMap(({ ref, pods }) => {
+      const chosen = swept && isSampled ? pods.filter(swept.panel.reads) : pods;
+      return endsAmong(chosen, { scope: swept ? callerScope(ref) : "", side: "caller" }, limits, evidence);
+    });
+  });
+}
+
+export const ends: Subjects<End> = anyOf(endsOfCalls, targetEnds(true));
+
+/** For a rule that needs no proxy's config, a target need not be sampled. */
+export const unsampledEnds: Subjects<End> = anyOf(endsOfCalls, targetEnds(false));

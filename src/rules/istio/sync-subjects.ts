@@ -1,13 +1,17 @@
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import type { Question } from "../../evidence/question.js";
+import { isWholeNamespace } from "../../evidence/question.js";
 import type { Install } from "../../mesh/istio/control-plane.js";
 import type { End } from "../../mesh/istio/ends.js";
 import type { Hop } from "../../mesh/istio/hops.js";
 import { journeyOf } from "../../mesh/istio/journey.js";
-import { groupBy } from "../../support/collections.js";
+import { revisionOf } from "../../mesh/istio/proxy.js";
+import { livePods } from "../../mesh/kube/pods.js";
+import { groupBy, unique } from "../../support/collections.js";
 import type { Subjects } from "../rule.js";
-import { ends } from "./subjects.js";
+import { anyOf, expand } from "../rule.js";
+import { ends, plans } from "./subjects.js";
 
 // What the rules about istiod and its streams look at, and the findings that old config can be behind.
 
@@ -40,7 +44,7 @@ export interface ControlPlane {
   ends: End[];
 }
 
-export const controlPlanes: Subjects<ControlPlane> = {
+const usedPlanes: Subjects<ControlPlane> = {
   find(question: Question, evidence) {
     const found = ends.find(question, evidence).flatMap((end) => (end.ok ? [end.value] : []));
     const groups = groupBy(found, ({ install }) => `${install.namespace} ${install.revision}`);
@@ -50,6 +54,17 @@ export const controlPlanes: Subjects<ControlPlane> = {
     }));
   },
 };
+
+/** A sweep of istiod's own namespace covers every revision there, used or not. */
+const sweptPlanes = expand(plans, ({ install, swept }, evidence): ControlPlane[] => {
+  if (!swept || !isWholeNamespace(swept.part)) return [];
+  const { namespace } = swept.part;
+  const own = livePods(namespace, evidence).filter(({ metadata }) => metadata.labels.app === "istiod");
+  const installs = unique(own.map(revisionOf)).map((revision) => ({ ...install, namespace, revision }));
+  return (installs.length > 0 ? installs : [install]).map((each) => ({ scope: "", install: each, ends: [] }));
+});
+
+export const controlPlanes = anyOf(usedPlanes, sweptPlanes);
 
 /** The hops of an end's call that pass through any of these pods. */
 export function hopsOf({ call }: End, pods: readonly Pod[], evidence: Evidence): Hop[] {

@@ -1,12 +1,14 @@
 import { attempt, optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
+import { isWholeNamespace } from "../../evidence/question.js";
 import type { Emptiness } from "../../mesh/kube/emptiness.js";
 import { isReady, samplePods } from "../../mesh/kube/pods.js";
 import { fullName, type ObjectRef } from "../../mesh/kube/refs.js";
-import { siblingCount, topOwner } from "../../mesh/kube/workloads.js";
+import { callerScope, siblingCount, topOwner } from "../../mesh/kube/workloads.js";
 import { readyHopsOf } from "../../mesh/linkerd/answers.js";
 import type { Call } from "../../mesh/linkerd/call.js";
+import { asksReplicas } from "../../mesh/linkerd/call.js";
 import { readyReplicas } from "../../mesh/linkerd/control-plane.js";
 import { opensGet } from "../../mesh/linkerd/drift.js";
 import { emptinessOf } from "../../mesh/linkerd/emptiness.js";
@@ -20,14 +22,15 @@ import { isMeshed } from "../../mesh/linkerd/proxy.js";
 import { type Routing, routingOf } from "../../mesh/linkerd/routing.js";
 import { groupBy } from "../../support/collections.js";
 import { anyOf, expand, only, type Subject, type Subjects } from "../rule.js";
+import { present } from "../wording.js";
 
 // The things that rules look at, from the whole mesh down to one group of pods.
 
 export const plans: Subjects<Plan> = { find: (question, evidence) => [attempt(() => planOf(question, evidence))] };
 
-export const meshes: Subjects<Subject & { install: Install }> = expand(plans, ({ install }) => [
-  { scope: "", install },
-]);
+export const meshes: Subjects<Subject & { install: Install; call?: never }> = expand(plans, ({ install, swept }) =>
+  swept && !isWholeNamespace(swept.part) ? [] : [{ scope: "", install }],
+);
 
 export const calls: Subjects<Call> = expand(
   { find: (question, evidence) => planOf(question, evidence).calls },
@@ -75,13 +78,17 @@ export const refusedGates = only(
   (gate) => isRefused(gate) && gate.call.origin !== "survey" && !dependsOnCaller(gate),
 );
 
-/** Pairs each subject with each ready destination replica. */
-export function onEachReplica<S extends Subject>(
+/** Pairs each subject with each ready destination replica, where its call is one that they are asked about. */
+export function onEachReplica<S extends Subject & { call?: Call }>(
   subjects: Subjects<S>,
   installOf: (subject: S) => Install,
 ): Subjects<Subject & { of: S; replica: Pod }> {
   return expand(subjects, (of, evidence) =>
-    readyReplicas(installOf(of), "destination", evidence).map((replica) => ({ scope: of.scope, of, replica })),
+    (of.call && !asksReplicas(of.call) ? [] : readyReplicas(installOf(of), "destination", evidence)).map((replica) => ({
+      scope: of.scope,
+      of,
+      replica,
+    })),
   );
 }
 
@@ -131,16 +138,27 @@ const serverProxies = expand(legs, (leg, evidence) => {
   );
 });
 
-const targetProxies = expand(plans, ({ workload, install, maxPods }, evidence) => {
-  const pods = workload?.pods ?? [];
-  return groupsOf(
-    samplePods(pods, maxPods),
-    { scope: "", install, role: "target", peers: [], isServing: pods.some(isReady) },
-    evidence,
+function targetProxies(pick: (pods: Pod[], most: number) => Pod[]): Subjects<ProxyGroup> {
+  return expand(plans, ({ workload, swept, install, maxPods }, evidence) =>
+    (swept?.workloads ?? present(workload)).flatMap(({ ref, pods }) => {
+      const scope = swept ? callerScope(ref) : "";
+      return groupsOf(
+        pick(pods, maxPods),
+        { scope, install, role: "target", peers: [], isServing: pods.some(isReady) },
+        evidence,
+      );
+    }),
   );
-});
+}
 
-export const proxyGroups = anyOf(targetProxies, callerProxies, serverProxies);
+export const proxyGroups = anyOf(targetProxies(samplePods), callerProxies, serverProxies);
+
+/** For a rule that reads only the pods' specs, a target need not be sampled. */
+export const unsampledGroups = anyOf(
+  targetProxies((pods) => pods),
+  callerProxies,
+  serverProxies,
+);
 
 /** The profile's routes that the call takes: one for a request, and with none named, all that the proxy holds. */
 export function routesOnPath({ call, profile, choices }: ProfileRouting): ProfileRoute[] {

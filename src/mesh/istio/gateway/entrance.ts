@@ -9,11 +9,22 @@ import { fullName } from "../../kube/refs.js";
 import { topOwner } from "../../kube/workloads.js";
 import { type Call, type Caller, hostHeaderOf } from "../call.js";
 import { callerOf } from "../callers.js";
+import type { Install } from "../control-plane.js";
 import { hostCovers, hostsMeet, namespaceOf, serviceHost, visible } from "../declared.js";
 import { configures, gatewayPods } from "../gateways.js";
 import { isForSidecars } from "../virtual-services.js";
-import { type AnyRoute, bindingsOf, hostsOfRoute, isApiRoute, isBoundTo, rulesOf } from "./routes.js";
-import { type AnyGateway, isApiGateway, serversOf, usesTls } from "./servers.js";
+import { admitsKind } from "./attachment.js";
+import {
+  type AnyRoute,
+  type Binding,
+  bindingsOf,
+  hostsOfRoute,
+  isApiRoute,
+  isBoundTo,
+  type RouteRule,
+  rulesOf,
+} from "./routes.js";
+import { type AnyGateway, isApiGateway, readsHttp, serversOf, usesTls } from "./servers.js";
 import { closeness, declaredFor, serverFit } from "./site.js";
 
 // Calls that start at a gateway.
@@ -80,6 +91,49 @@ export function entryGateway(target: CallTarget, reach: Reach, evidence: Evidenc
   return { label: "outside", namespace, pods: [], podCount: 0, isAssumed: false, obstacle };
 }
 
+export interface WayIn {
+  /** A call from outside, for a host that the route and the server have in common. */
+  outer: CallTarget;
+  rules: RouteRule[];
+  /** They do have such a host, and the route has a rule for that server that some such call would meet. */
+  isOpen: boolean;
+}
+
+/** One for each of a Gateway's servers, with `target`'s request. */
+export function waysInto(
+  route: AnyRoute,
+  binding: Binding,
+  gateway: AnyGateway,
+  target: CallTarget,
+  install: Install,
+  evidence: Evidence,
+): WayIn[] {
+  const patterns = hostsOfRoute(route, install);
+  const { sectionName, port } = binding.parent ?? {};
+  return serversOf(gateway, evidence)
+    .filter(({ written }) => !written?.tls?.httpsRedirect)
+    .map((server) => {
+      const shared = server.hosts.flatMap(({ host }) =>
+        patterns.filter((each) => hostsMeet(each, host)).map((each) => (hostCovers(each, host) ? host : each)),
+      );
+      const [pattern = target.host] = [...shared, ...patterns].filter((each) => each !== "*");
+      const plain = server.reads === "tcp" ? "tcp" : target.scheme === "https" ? "http" : target.scheme;
+      const outer = {
+        ...target,
+        host: pattern.replace("*", "any"),
+        port: server.port,
+        scheme: usesTls(server) ? "https" : plain,
+      };
+      const rules = rulesOf(route, binding, server, install);
+      const isMeant =
+        (sectionName ?? server.listener?.name) === server.listener?.name &&
+        (port ?? server.port) === server.port &&
+        (!isApiRoute(route) || admitsKind(server, route));
+      const isMet = rules.some((rule) => readsHttp(server) || rule.takes(sentBy(outer)));
+      return { outer, rules, isOpen: shared.length > 0 && isMeant && isMet };
+    });
+}
+
 /**
  * A gateway makes no calls of its own. Asked about one from a gateway to a Service, we take the call from outside that
  * the gateway routes to that Service.
@@ -94,32 +148,19 @@ export function callRoutedTo(
   const { install } = reach;
   const [gateways, routes] = declaredFor(reach, evidence);
   const own = gateways.filter((gateway) => configures(gateway, pod, evidence));
-  const ways = routes.flatMap((route) =>
-    bindingsOf(route).flatMap((binding) =>
-      own
-        .filter((gateway) => isBoundTo(binding, gateway))
-        .flatMap((gateway) => serversOf(gateway, evidence))
-        .filter(({ written }) => !written?.tls?.httpsRedirect)
-        .flatMap((server) => {
-          const patterns = hostsOfRoute(route, install);
-          const shared = server.hosts.flatMap(({ host }) =>
-            patterns.filter((each) => hostsMeet(each, host)).map((each) => (hostCovers(each, host) ? host : each)),
-          );
-          const [pattern = target.host] = [...shared, ...patterns].filter((each) => each !== "*");
-          const scheme = usesTls(server)
-            ? "https"
-            : server.reads === "tcp"
-              ? "tcp"
-              : target.scheme === "https"
-                ? "http"
-                : target.scheme;
-          const outer: CallTarget = { ...target, host: pattern.replace("*", "any"), port: server.port, scheme };
-          return rulesOf(route, binding, server, install)
-            .filter(({ backends }) => backends.some(({ host }) => host === serviceHost(service, install)))
-            .map((rule) => ({ outer, isTaken: rule.takes(sentBy(outer)) }));
-        }),
-    ),
-  );
+  const ways = routes
+    .flatMap((route) =>
+      bindingsOf(route).flatMap((binding) =>
+        own
+          .filter((gateway) => isBoundTo(binding, gateway))
+          .flatMap((gateway) => waysInto(route, binding, gateway, target, install, evidence)),
+      ),
+    )
+    .flatMap(({ outer, rules }) =>
+      rules
+        .filter(({ backends }) => backends.some(({ host }) => host === serviceHost(service, install)))
+        .map((rule) => ({ outer, isTaken: rule.takes(sentBy(outer)) })),
+    );
   const way = ways.find(({ isTaken }) => isTaken) ?? ways[0];
   if (way) return way.outer;
   throw new Unmodelled(

@@ -18,7 +18,7 @@ export function isStarting(pod: Pod, { now }: Evidence): boolean {
 }
 
 /** "unanswered" is a stream on which nothing has come yet, as while the agent dials an address that drops packets. */
-function streamOf(pod: Pod, evidence: Evidence): "open" | "unanswered" | "closed" {
+export function streamOf(pod: Pod, evidence: Evidence): "open" | "unanswered" | "closed" {
   const stats = evidence.need(envoyStats(adminOf(pod)));
   // Newer releases end a cluster's name with a semicolon.
   const [active, total, answered] = ["active", "total", "completed"].map(

@@ -9,6 +9,7 @@ import { configOf } from "../../envoy/config.js";
 import { differences } from "../../envoy/drift.js";
 import { unlessGone } from "../../kube/pods.js";
 import type { Call } from "../call.js";
+import { isCompared } from "../call.js";
 import type { Install } from "../control-plane.js";
 import { dumpOf, type Hop, traceAs } from "../hops.js";
 import { revisionOf } from "../proxy.js";
@@ -115,7 +116,7 @@ export interface Staleness {
 
 /** Where a hop's proxies hold something other than what their replica serves. */
 export const stalenessAt = derived((hop: Hop, evidence): Staleness[] =>
-  mapTogether(siblingGroups(hop.pods), (pods) => {
+  mapTogether(siblingGroups(hop.pods.filter((pod) => isCompared(pod, hop.call))), (pods) => {
     const [pod] = pods;
     const replica = replicaFor(pod, installFor(pod, hop.call), evidence);
     const look = (sample: Evidence): [PathPart[], PathPart[]] =>

@@ -14,6 +14,7 @@ import {
 } from "../../../evidence/istio/resources.js";
 import type { KubeObject, Pod } from "../../../evidence/kube-objects.js";
 import type { Resource } from "../../../evidence/kube-queries.js";
+import { onceFor } from "../../../support/collections.js";
 import { fullName } from "../../kube/refs.js";
 import { findService } from "../../kube/services.js";
 import type { Call } from "../call.js";
@@ -23,6 +24,8 @@ import { askIstiod } from "../sync.js";
 
 // A replica that has lost the API server stays Ready, and its proxies hold just what it serves. Only its cache, set
 // against Kubernetes, shows that both are old. Each difference is a sentence.
+
+type Reach = Pick<Call, "install" | "namespaces">;
 
 const KINDS: Record<string, Resource<KubeObject>> = {
   VirtualService: VIRTUAL_SERVICES,
@@ -38,18 +41,18 @@ const KINDS: Record<string, Resource<KubeObject>> = {
 /** The other kinds are listed once the replica has one of them, or the call is seen to fail. */
 const ALWAYS_LISTED = ["VirtualService", "DestinationRule", "EnvoyFilter", "AuthorizationPolicy"];
 
-const watchesEverything = ({ install }: Call, evidence: Evidence): boolean =>
+const watchesEverything = ({ install }: Reach, evidence: Evidence): boolean =>
   meshConfigOf(install, evidence)?.hasDiscoverySelectors === false;
 
-function kindDifferences(kind: string, cached: readonly CachedObject[], call: Call, evidence: Evidence): string[] {
+function kindDifferences(kind: string, cached: readonly CachedObject[], call: Reach, evidence: Evidence): string[] {
   const { objects, isWhole } = visible(KINDS[kind] as Resource<KubeObject>, call.namespaces, evidence);
   const declared = objects.filter((object) => call.namespaces.includes(namespaceOf(object)));
-  const isSame = (a: { namespace: string; name: string }, b: typeof a): boolean =>
-    a.namespace === b.namespace && a.name === b.name;
   const own = cached.filter((each) => each.kind === kind);
+  const byName = new Map(own.map((each) => [fullName(each), each]));
+  const declaredNames = new Set(declared.map(({ metadata }) => fullName({ kind, ...metadata })));
   const unheard = declared.flatMap(({ metadata }) => {
-    const known = own.find((each) => isSame(each, metadata));
     const name = fullName({ kind, ...metadata });
+    const known = byName.get(name);
     // A revision's label may be a tag, which only istiod resolves.
     if (!known)
       return !("istio.io/rev" in metadata.labels) && watchesEverything(call, evidence) ? [`it lacks ${name}`] : [];
@@ -58,12 +61,12 @@ function kindDifferences(kind: string, cached: readonly CachedObject[], call: Ca
       ? [`it has generation ${known.generation} of ${name}, which is at ${metadata.generation}`]
       : [];
   });
-  const deleted = own.filter((each) => isWhole && !declared.some(({ metadata }) => isSame(each, metadata)));
+  const deleted = own.filter((each) => isWhole && !declaredNames.has(fullName(each)));
   return [...unheard, ...deleted.map((each) => `it still has ${fullName(each)}, which was deleted`)];
 }
 
 /** Of the objects in the call's namespaces. */
-export function objectDifferences(replica: Pod, call: Call, isFailing: boolean, evidence: Evidence): string[] {
+export function objectDifferences(replica: Pod, call: Reach, isFailing: boolean, evidence: Evidence): string[] {
   const listed = (kinds: readonly string[]): unknown =>
     mapTogether(kinds, (kind) => visible(KINDS[kind] as Resource<KubeObject>, call.namespaces, evidence));
   const usual = isFailing || evidence.sample > 0 ? Object.keys(KINDS) : ALWAYS_LISTED;
@@ -76,12 +79,14 @@ export function objectDifferences(replica: Pod, call: Call, isFailing: boolean, 
   return mapTogether(kinds, (kind) => kindDifferences(kind, cached, call, evidence)).flat();
 }
 
+const asSet = onceFor((hosts: string[]) => new Set(hosts));
+
 /** For a host that a proxy has no cluster for. */
-export function serviceDifferences(replica: Pod, host: string, call: Call, evidence: Evidence): string[] {
+export function serviceDifferences(replica: Pod, host: string, call: Reach, evidence: Evidence): string[] {
   const name = serviceNameOf(host, call.install);
   if (!name) return [];
   const service = findService(name, evidence);
   if (!service || service.metadata.annotations[SERVICE_EXPORT] === "~") return [];
-  const isKnown = askIstiod(registeredHosts(replica), evidence).includes(host);
+  const isKnown = asSet(askIstiod(registeredHosts(replica), evidence)).has(host);
   return !isKnown && watchesEverything(call, evidence) ? [`it lacks Service ${name.namespace}/${name.name}`] : [];
 }

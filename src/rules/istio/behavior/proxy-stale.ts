@@ -16,7 +16,8 @@ import { differenceText } from "../sync-wording.js";
 
 /** The streams for a call's likely ends are opened while its path is still being traced. It yields no subject. */
 const headStart = expand(calls, (call, evidence): Hop[] => {
-  const { caller, destination, maxPods } = call;
+  const { caller, destination, maxPods, panel } = call;
+  if (panel) return [];
   const behind = "service" in destination ? optional(() => selectedPods(destination.service, evidence)) : undefined;
   const pods = [...caller.pods, ...samplePods(behind ?? [], maxPods)].filter((pod) => hasProxy(pod) && isReady(pod));
   mapTogether(siblingGroups(pods), ([pod]) => optional(() => servedNow(pod, installFor(pod, call), evidence)));

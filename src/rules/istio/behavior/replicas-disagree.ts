@@ -1,5 +1,6 @@
 import { mapTogether, together } from "../../../evidence/attempt.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
+import { isCompared } from "../../../mesh/istio/call.js";
 import { readyReplicasOf } from "../../../mesh/istio/control-plane.js";
 import { replicaFor } from "../../../mesh/istio/served.js";
 import { installFor, lastingDifferences, servedParts } from "../../../mesh/istio/sync/path-drift.js";
@@ -31,7 +32,7 @@ export const replicasDisagree = defineRule({
     const { pod, call } = hop;
     const install = installFor(pod, call);
     const replicas = readyReplicasOf(install, evidence);
-    if (replicas.length < 2) return [];
+    if (replicas.length < 2 || !isCompared(pod, call)) return [];
     const own = replicaFor(pod, install, evidence);
     const peers = replicas.filter((each) => each !== own && templateOf(each) === templateOf(own));
     const others = mapTogether(peers, (replica) => {

@@ -6,7 +6,10 @@ import { anyOf, defineRule, expand, type Subject } from "../../rule.js";
 import { hops, links } from "../subjects.js";
 
 const steps = anyOf<Subject & { obstacle?: Obstacle }, Question>(
-  expand(hops, ({ scope, trace }) => [trace.unknown, ...trace.stream.doubts].map((obstacle) => ({ scope, obstacle }))),
+  // A doubt is about what becomes of a request, and a sweep has none.
+  expand(hops, ({ scope, trace, call }) =>
+    [trace.unknown, ...(call.panel ? [] : trace.stream.doubts)].map((obstacle) => ({ scope, obstacle })),
+  ),
   expand(links, (link) => [{ scope: link.scope, obstacle: unseenBehind(link) }]),
 );
 
@@ -17,7 +20,7 @@ function unseenBehind({ receiver, branch, call }: Link): Obstacle | undefined {
       `the call passes through no Istio proxy at either end, so only Kubernetes objects were checked`,
       "Label the namespace for injection and restart its pods, or check -n and --from.",
     );
-  if (receiver !== "outside") return undefined;
+  if (receiver !== "outside" || (call.panel && branch.name)) return undefined;
   if (branch.name)
     return new NotChecked(
       `destination ${branch.label}`,

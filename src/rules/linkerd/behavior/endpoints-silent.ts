@@ -2,6 +2,7 @@ import { mapTogether, optional } from "../../../evidence/attempt.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
 import { controllerLiveness } from "../../../evidence/linkerd/apis.js";
 import { namesOf, refOf } from "../../../mesh/kube/refs.js";
+import { asksReplicas } from "../../../mesh/linkerd/call.js";
 import { readyReplicas } from "../../../mesh/linkerd/control-plane.js";
 import { opensGet, servedEndpoints } from "../../../mesh/linkerd/drift.js";
 import { emptinessOf } from "../../../mesh/linkerd/emptiness.js";
@@ -23,7 +24,7 @@ export const endpointsSilent = defineRule({
       "Since 2.17 an empty set is silence, without even headers. It counts as an answer only on a replica that answers other calls, for a Service whose EndpointSlices are empty too. This confirms a cause, and nests under it.",
     fix: "Follow the finding that it nests under.",
   },
-  subjects: only(emptyLegs, ({ leg }, evidence) => opensGet(leg, evidence)),
+  subjects: only(emptyLegs, ({ leg }, evidence) => asksReplicas(leg.call) && opensGet(leg, evidence)),
   check({ leg, empty }, evidence) {
     const isSilent = (replica: Pod): boolean => {
       const { endpoints, end } = servedEndpoints(leg, replica, evidence);

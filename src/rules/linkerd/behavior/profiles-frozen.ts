@@ -1,10 +1,11 @@
 import { mapTogether, optional } from "../../../evidence/attempt.js";
 import { ALL_NAMESPACES } from "../../../evidence/kube-queries.js";
 import { refOf } from "../../../mesh/kube/refs.js";
+import { asksReplicas } from "../../../mesh/linkerd/call.js";
 import { readyReplicas } from "../../../mesh/linkerd/control-plane.js";
 import { lasting, profileDifferences } from "../../../mesh/linkerd/drift.js";
 import { profilesIn, undecodableField } from "../../../mesh/linkerd/profile-declared.js";
-import { defineRule } from "../../rule.js";
+import { defineRule, only } from "../../rule.js";
 import { proxiedRoutings } from "../subjects.js";
 
 export const profilesFrozen = defineRule({
@@ -20,7 +21,7 @@ export const profilesFrozen = defineRule({
       "The CRD takes `spec.opaquePorts` and a route's top-level `not` as arrays, and the destination controller wants objects. One such profile, stored while sp-validator was down, stops the controller from listing any profile in any namespace, and a restarted one never becomes ready. It is looked for only when a replica's profile is stale or no replica is ready.",
     fix: "Delete that profile, or remove the field.",
   },
-  subjects: proxiedRoutings,
+  subjects: only(proxiedRoutings, ({ call }) => asksReplicas(call)),
   check({ call }, evidence) {
     const replicas = readyReplicas(call.install, "destination", evidence);
     const differences = mapTogether(

@@ -7,7 +7,7 @@ import { proxyVersion } from "../../../mesh/linkerd/proxy.js";
 import { minorVersion } from "../../../mesh/linkerd/versions.js";
 import { defineRule } from "../../rule.js";
 import { fromKubernetes, restart } from "../../wording.js";
-import { proxyGroups } from "../subjects.js";
+import { unsampledGroups } from "../subjects.js";
 
 const PINNED_VERSION = "config.linkerd.io/proxy-version";
 
@@ -22,7 +22,7 @@ export const versionSkew = defineRule({
       "The control plane may be one 2.x release ahead of a proxy, and never behind it. Edge versions count as the 2.x release that they include. A version that is neither, such as a private tag, is not compared.",
     fix: "Restart the workload, and remove any `config.linkerd.io/proxy-version` that pins it.",
   },
-  subjects: proxyGroups,
+  subjects: unsampledGroups,
   check({ install, owner, pods, podCount }, evidence) {
     const version = readControlPlane(install, installValues(install.namespace), evidence)?.linkerdVersion;
     const control = minorVersion(version);

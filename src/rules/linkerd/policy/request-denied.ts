@@ -42,7 +42,8 @@ function nearestAuthorization({ decision, client }: Gate): Authorization | undef
     .sort((a, b) => compareRanks(rank(a), rank(b)))[0];
 }
 
-type Reason = Pick<Draft, "culprit" | "help"> & { line: EvidenceLine };
+/** `isUnmeant`: the policy as it is written admits the caller, and something else gets in the way. */
+type Reason = Pick<Draft, "culprit" | "help"> & { line: EvidenceLine; isUnmeant?: boolean };
 
 function failedField(nearest: Authorization, { client, call: { install } }: Gate, fallback: ObjectRef): Reason {
   const source = `nearest, ${authorizationLabel(nearest)}`;
@@ -94,6 +95,7 @@ function reasonFor(gate: Gate, evidence: Evidence): Reason {
       culprit: opaque?.protocol === "opaque" ? opaque.source : annotationSource(view.pod, OPAQUE_PORTS, evidence),
       line,
       help: "Stop marking the port opaque, or authorize the caller on the Server itself.",
+      isUnmeant: true,
     };
   }
   const service =
@@ -109,6 +111,7 @@ function reasonFor(gate: Gate, evidence: Evidence): Reason {
       culprit: refOf(service, "spec.selector"),
       line,
       help: "Give the Service a selector, or each address a targetRef to its pod.",
+      isUnmeant: true,
     };
   }
   const nearest = nearestAuthorization(gate);
@@ -151,8 +154,9 @@ export const requestDenied = defineRule({
   subjects: refusedGates,
   check(gate, evidence) {
     const { call, policy, decision } = gate;
+    const { culprit, line, help, isUnmeant } = reasonFor(gate, evidence);
+    if (call.isSwept && !isUnmeant) return [];
     const { outcome, evidence: seen, ...common } = refusal(gate, evidence);
-    const { culprit, line, help } = reasonFor(gate, evidence);
     return [
       {
         ...common,
