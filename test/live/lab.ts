@@ -12,6 +12,8 @@ export interface Call {
   url: string;
   headers: string[];
   status: string;
+  /** The file that the user is trying to apply. */
+  manifest?: string;
 }
 
 function locate(): string {

@@ -76,18 +76,19 @@ async function readScenario(mesh: Mesh, file: string): Promise<Scenario> {
   };
 }
 
-/** The lab's scenarios and the project's that MESHDX_SCENARIO selects, but for refused writes, which have no call. */
-export async function findScenarios(mesh: Mesh): Promise<Scenario[]> {
+/** The lab's scenarios and the project's that MESHDX_SCENARIO selects, either on the write axis or not on it. */
+export function scenarioFiles(mesh: Mesh, isWrite: boolean): string[] {
   const selection = new RegExp(process.env.MESHDX_SCENARIO ?? "");
-  const files = [labHome, fileURLToPath(new URL(".", import.meta.url))]
+  return [labHome, fileURLToPath(new URL(".", import.meta.url))]
     .map((home) => join(home, "scenarios", mesh))
     .flatMap((folder) => readdirSync(folder).map((entry) => join(folder, entry)))
-    .filter((file) => file.endsWith(".sh") && selection.test(basename(file, ".sh")));
+    .filter((file) => file.endsWith(".sh") && selection.test(basename(file, ".sh")))
+    .filter((file) => /axis=write|\/admission\.sh/.test(readFileSync(file, "utf8")) === isWrite);
+}
 
-  const scenarios = (await Promise.all(files.map((file) => readScenario(mesh, file)))).filter(
-    ({ axis }) => axis !== "write",
-  );
-  if (scenarios.length === 0) throw new Error(`MESHDX_SCENARIO (${selection}) selects no ${mesh} scenario.`);
+export async function findScenarios(mesh: Mesh): Promise<Scenario[]> {
+  const scenarios = await Promise.all(scenarioFiles(mesh, false).map((file) => readScenario(mesh, file)));
+  if (scenarios.length === 0) throw new Error(`MESHDX_SCENARIO selects no ${mesh} scenario.`);
   const twin = scenarios.find(({ name }, index) => scenarios.findIndex((other) => other.name === name) < index);
   if (twin) throw new Error(`Two scenarios are named ${twin.name}, and would share a namespace. Rename ${twin.file}.`);
   return scenarios.sort((a, b) => a.name.localeCompare(b.name));

@@ -12,6 +12,8 @@ import type { KubeConnection } from "../kube-connection.js";
 import { openTunnel } from "../port-forward.js";
 
 const GOODBYE_MS = 200;
+/** Ample for a handshake, and short enough for a second look within any deadline. */
+const MOST_PATIENCE_MS = 4000;
 
 function chainOf(leaf: DetailedPeerCertificate): string {
   const chain = new Set<DetailedPeerCertificate>();
@@ -47,11 +49,12 @@ export async function callWebhook(
   const tunnel = opened.value;
   const options = { servername: serverName, ca: [], rejectUnauthorized: false, ALPNProtocols: ["http/1.1"] };
   const socket = connect({ socket: tunnel, ...options }).on("error", () => {});
+  const waitMs = Math.min(patienceMs, MOST_PATIENCE_MS);
   let isMute = false;
   const timer = setTimeout(() => {
     isMute = true;
     socket.destroy(new Error("it stayed mute"));
-  }, patienceMs);
+  }, waitMs);
   try {
     await once(socket, "secureConnect");
     const leaf = socket.getPeerCertificate(true);
@@ -66,7 +69,7 @@ export async function callWebhook(
       return (
         tunnel.failure ?? gap("unreachable", `TLS with ${peerName(peer)} failed: ${codeOf(error) ?? messageOf(error)}`)
       );
-    const detail = `${peerName(peer)} accepted the connection and did not answer in ${formatDuration(patienceMs)}`;
+    const detail = `${peerName(peer)} accepted the connection and did not answer in ${formatDuration(waitMs)}`;
     return gap("timeout", detail, { peer: "mute" });
   } finally {
     clearTimeout(timer);
