@@ -1,3 +1,4 @@
+import { indexedBy } from "../support/collections.js";
 import type { Condition, KubeObject, LabelSelector } from "./kube-objects.js";
 import type { Resource } from "./kube-queries.js";
 import { keepObject, keepSpec, type RawObject } from "./kube-redaction.js";
@@ -122,3 +123,5 @@ export const REFERENCE_GRANTS: Resource<KubeObject> = {
   versions: ["v1beta1", "v1"],
   keep: keepObject,
 };
+
+export const withParent = indexedBy(({ spec }: RouteObject) => (spec.parentRefs ?? []).map(({ name }) => name));

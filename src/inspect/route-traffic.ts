@@ -7,7 +7,7 @@ import type { Setting } from "./setting.js";
 
 /** What the caller's proxies have counted since they started. */
 export interface Traffic {
-  pods: string[];
+  pods: readonly string[];
   podCount: number;
   /** The name "" is the profile's default route. */
   routes: { name: string; requests: number; retries: number; budgetSkips: number; timeouts: number }[];

@@ -23,7 +23,7 @@ export interface Counted {
   axis: Axis;
   what: string;
   count: number;
-  pods: string[];
+  pods: readonly string[];
   /** False where they may be other requests than those that the filters select. */
   inScope: boolean;
 }

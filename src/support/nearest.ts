@@ -48,8 +48,9 @@ export function suggestion(name: string, candidates: Iterable<string>): string {
  */
 export function isSlipFor(written: string, name: string, existing: readonly string[]): boolean {
   const withoutDigits = (text: string): string => text.replace(/\d+/g, "0");
-  if (existing.includes(written) || withoutDigits(written) === withoutDigits(name)) return false;
+  const most = Math.min(2, toleranceFor(written));
+  if (Math.abs(written.length - name.length) > most || withoutDigits(written) === withoutDigits(name)) return false;
   return (
-    editDistance(written, name) <= Math.min(2, toleranceFor(written)) && nearestAll(written, existing).includes(name)
+    editDistance(written, name) <= most && !existing.includes(written) && nearestAll(written, existing).includes(name)
   );
 }

@@ -1,11 +1,12 @@
 import { mapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
+import { keyed } from "../../evidence/evidence.js";
 import type { DestinationRule, MeshConfig, ServiceEntry, VirtualService } from "../../evidence/istio/objects.js";
 import type { KubeObject, Labels, Pod, Service } from "../../evidence/kube-objects.js";
 import type { Resource } from "../../evidence/kube-queries.js";
 import { ALL_NAMESPACES, list } from "../../evidence/kube-queries.js";
 import type { Query } from "../../evidence/query.js";
-import { unique } from "../../support/collections.js";
+import { indexedBy, onceFor, unique } from "../../support/collections.js";
 import { oldestFirst } from "../kube/refs.js";
 import { selects } from "../kube/selectors.js";
 import { fqdnOf, parseAuthority, type ServiceName } from "../kube/services.js";
@@ -26,6 +27,16 @@ export function isDenied(query: Query<unknown>, evidence: Evidence): boolean {
   return !answer.ok && answer.gap === "denied";
 }
 
+const byAge = onceFor((objects: readonly KubeObject[]) => oldestFirst(objects));
+
+const readableIn = keyed(
+  (resource: Resource<KubeObject>, namespaces: readonly string[], evidence: Evidence) => {
+    const queries = namespaces.map((namespace) => list(resource, namespace));
+    return oldestFirst(mapTogether(queries, (query) => (isDenied(query, evidence) ? [] : evidence.need(query))).flat());
+  },
+  ({ group, plural }, namespaces) => `${plural}.${group} ${namespaces}`,
+);
+
 /** An object can reach a proxy from any namespace, so all are read. Failing that, those of `namespaces` that may be. */
 export function visible<T extends KubeObject>(
   resource: Resource<T>,
@@ -33,12 +44,8 @@ export function visible<T extends KubeObject>(
   evidence: Evidence,
 ): Visible<T> {
   const everywhere = list(resource, ALL_NAMESPACES);
-  if (!isDenied(everywhere, evidence)) return { objects: oldestFirst(evidence.need(everywhere)), isWhole: true };
-  const lists = mapTogether(unique(namespaces), (namespace) => {
-    const query = list(resource, namespace);
-    return isDenied(query, evidence) ? [] : evidence.need(query);
-  });
-  return { objects: oldestFirst(lists.flat()), isWhole: false };
+  if (!isDenied(everywhere, evidence)) return { objects: byAge(evidence.need(everywhere)) as T[], isWhole: true };
+  return { objects: readableIn(resource, unique(namespaces), evidence) as T[], isWhole: false };
 }
 
 export const namespaceOf = ({ metadata }: KubeObject): string => metadata.namespace;
@@ -99,4 +106,15 @@ export function parseClusterName(name: string): ClusterName | undefined {
 export function serviceNameOf(host: string, { clusterDomain }: Install): ServiceName | undefined {
   const address = parseAuthority(host, clusterDomain);
   return address?.hostname ? undefined : address;
+}
+
+const WILDCARD = "*";
+const firstLabel = (host: string): string => (host.startsWith("*") ? WILDCARD : (host.split(".")[0] ?? ""));
+export const writtenHosts = ({ spec }: VirtualService | DestinationRule): string[] =>
+  "host" in spec ? [spec.host ?? ""] : ((spec as VirtualService["spec"]).hosts ?? []);
+const startingWith = indexedBy((object: VirtualService | DestinationRule) => writtenHosts(object).map(firstLabel));
+
+/** Narrows thousands of objects to the few whose hosts could cover this one. */
+export function mayCover<T extends VirtualService | DestinationRule>(objects: readonly T[], host: string): T[] {
+  return oldestFirst(unique([...startingWith(objects, firstLabel(host)), ...startingWith(objects, WILDCARD)]));
 }

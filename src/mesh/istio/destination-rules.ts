@@ -12,6 +12,7 @@ import {
   hostCovers,
   isExportedTo,
   isOfRevision,
+  mayCover,
   namespaceOf,
   selectsPod,
   serviceNameOf,
@@ -45,8 +46,11 @@ export function reachesPod(rule: DestinationRule, pod: Pod, call: Call, evidence
 
 /** The rules that istiod merges for this host and proxy: the most specific of the first namespace that has any. */
 export function rulesInForce(host: string, pod: Pod, call: Call, evidence: Evidence): DestinationRule[] {
-  const covering = destinationRulesFor(call, evidence).objects.filter(
-    (rule) => hostCovers(ruleHostOf(rule, call), host) && reachesPod(rule, pod, call, evidence),
+  const covering = mayCover(visible(DESTINATION_RULES, call.namespaces, evidence).objects, host).filter(
+    (rule) =>
+      isOfRevision(rule, call.install) &&
+      hostCovers(ruleHostOf(rule, call), host) &&
+      reachesPod(rule, pod, call, evidence),
   );
   const isPrivate = (rule: DestinationRule): boolean =>
     namespaceOf(rule) === namespaceOf(pod) &&

@@ -1,13 +1,26 @@
 import type { Evidence } from "../../evidence/evidence.js";
-import type { ServiceEntry } from "../../evidence/istio/objects.js";
+import type { DestinationRule, ServiceEntry, VirtualService } from "../../evidence/istio/objects.js";
 import { SERVICE_ENTRIES } from "../../evidence/istio/resources.js";
 import type { Service, ServicePort } from "../../evidence/kube-objects.js";
+import { onceFor, unique } from "../../support/collections.js";
 import { isSlipFor } from "../../support/nearest.js";
+import type { Config } from "../envoy/config.js";
+import { oldestFirst } from "../kube/refs.js";
 import { findService, portField, servicePort, tcpServicePorts } from "../kube/services.js";
 import { BLACK_HOLE, PASSTHROUGH } from "./branches.js";
 import type { Call } from "./call.js";
 import { meshConfigOf } from "./control-plane.js";
-import { type ClusterName, hostCovers, isExportedTo, serviceNameOf, visible } from "./declared.js";
+import {
+  type ClusterName,
+  fullHost,
+  hostCovers,
+  isExportedTo,
+  mayCover,
+  parseClusterName,
+  serviceNameOf,
+  visible,
+  writtenHosts,
+} from "./declared.js";
 import type { Hop } from "./hops.js";
 import { journeyOf } from "./journey.js";
 
@@ -41,8 +54,26 @@ export const holdsHost = ({ config }: Hop, { host, port }: ClusterName): boolean
   config.find("cds", `outbound|${port}||${host}`) !== undefined;
 
 /** Whether any cluster of the proxy is for this host. */
-export const knowsHost = ({ config }: Hop, host: string): boolean =>
-  config.all("cds").some(({ name }) => name.endsWith(`|${host}`));
+export const knowsHost = ({ config }: Hop, host: string): boolean => hostsIn(config).has(host);
+
+const hostsIn = onceFor(
+  (config: Config) => new Set(config.all("cds").flatMap(({ name }) => parseClusterName(name)?.host ?? [])),
+);
+
+const strangersTo = onceFor((_: Config) => new WeakMap<object, unknown[]>());
+
+/** The objects that can have been meant for a host: those that may cover it, and those with a host that the proxy does not know. */
+export function meantNear<T extends VirtualService | DestinationRule>(
+  objects: readonly T[],
+  host: string,
+  hop: Hop,
+): T[] {
+  const known = strangersTo(hop.config);
+  const isStrange = (object: T): boolean =>
+    writtenHosts(object).some((each) => !knowsHost(hop, fullHost(each, object, hop.call.install)));
+  if (!known.has(objects)) known.set(objects, objects.filter(isStrange));
+  return oldestFirst(unique([...mayCover(objects, host), ...(known.get(objects) as T[])]));
+}
 
 /** Under REGISTRY_ONLY, what no host claims ends in a virtual host or a cluster that exists to refuse it. */
 export function isBlackHoled({ trace }: Hop): boolean {

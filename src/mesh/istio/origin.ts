@@ -7,7 +7,7 @@ import { DESTINATION_RULES, VIRTUAL_SERVICES } from "../../evidence/istio/resour
 import type { KubeObject } from "../../evidence/kube-objects.js";
 import type { Resource as KubeResource } from "../../evidence/kube-queries.js";
 import type { Place } from "../envoy/trace/types.js";
-import { type ObjectRef, refOf, withField } from "../kube/refs.js";
+import { allNamed, type ObjectRef, refOf, withField } from "../kube/refs.js";
 import type { Call } from "./call.js";
 import { visible } from "./declared.js";
 import { httpRoutesIn } from "./gateway/api-routes.js";
@@ -48,7 +48,7 @@ function marked<T extends KubeObject>(
   evidence: Evidence,
 ): Origin<T> {
   const objects = optional(() => visible(resource, [ref.namespace], evidence).objects) ?? [];
-  const object = objects.find(({ metadata }) => metadata.namespace === ref.namespace && metadata.name === ref.name);
+  const object = allNamed(objects, ref.name).find(({ metadata }) => metadata.namespace === ref.namespace);
   return { ref: object ? refOf(object) : ref, object };
 }
 

@@ -6,7 +6,7 @@ import { missesBySlip } from "../kube/selectors.js";
 import { type ClusterName, hostCovers, isOfRevision, namespaceOf, visible } from "./declared.js";
 import { lookupPath, reachesPod, ruleHostOf, rulesInForce, subsetIn } from "./destination-rules.js";
 import type { Hop } from "./hops.js";
-import { isMeantFor, knowsHost } from "./hosts.js";
+import { isMeantFor, knowsHost, meantNear } from "./hosts.js";
 import { hasProxy } from "./proxy.js";
 
 /** Why a DestinationRule is not in force for a host at one proxy. */
@@ -33,7 +33,7 @@ function whyUnused(rule: DestinationRule, host: string, hop: Hop, evidence: Evid
 
 function unusedRules(host: string, hop: Hop, evidence: Evidence): Unused[] {
   const { objects } = visible(DESTINATION_RULES, hop.call.namespaces, evidence);
-  return objects.flatMap((rule) => whyUnused(rule, host, hop, evidence) ?? []);
+  return meantNear(objects, host, hop).flatMap((rule) => whyUnused(rule, host, hop, evidence) ?? []);
 }
 
 /** A rule that defines the subset that a route asks for, and that the proxy is not given. */

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../evidence/kube-objects.js";
-import { compareText, indexedBy } from "../../support/collections.js";
+import { compareText, indexedBy, onceFor } from "../../support/collections.js";
 
 /** An object that a report names, and optionally the field to edit in it. */
 export interface ObjectRef {
@@ -58,9 +58,9 @@ export function fullName({ kind, namespace, name }: ObjectRef): string {
   return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
 }
 
-export function namesOf(objects: readonly KubeObject[]): string[] {
-  return objects.map(({ metadata }) => metadata.name);
-}
+export const namesOf = onceFor((objects: readonly KubeObject[]): readonly string[] =>
+  objects.map(({ metadata }) => metadata.name),
+);
 
 export const allNamed = indexedBy(({ metadata }: KubeObject) => [metadata.name]);
 

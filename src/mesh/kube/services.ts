@@ -1,14 +1,15 @@
 import { optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
+import { type RouteObject, withParent } from "../../evidence/gateway-api.js";
 import type { Labels, Pod, Service, ServicePort } from "../../evidence/kube-objects.js";
 import { list, PODS, SERVICES } from "../../evidence/kube-queries.js";
 import type { ServiceTarget } from "../../evidence/question.js";
-import { indexedBy } from "../../support/collections.js";
+import { indexedBy, onceFor, unique } from "../../support/collections.js";
 import { UsageError } from "../../support/errors.js";
 import { splitHostPort } from "../../support/ip.js";
 import { listOf } from "../../support/text.js";
 import { isLive, portNumbers } from "./pods.js";
-import { named } from "./refs.js";
+import { named, oldestFirst } from "./refs.js";
 import { selects } from "./selectors.js";
 
 export interface ServiceName {
@@ -103,4 +104,18 @@ export function servicePortFor(service: Service, containerPort: number, evidence
         portNumbers(pod, targetPort).includes(containerPort),
       ),
   );
+}
+
+const orphansAmong = onceFor((routes: readonly RouteObject[]) =>
+  onceFor((services: readonly Service[]) =>
+    routes.filter(({ spec }) =>
+      spec.parentRefs?.some(({ kind, name }) => kind === "Service" && !named(services, name)),
+    ),
+  ),
+);
+
+/** The routes that can have been meant for a Service: those that name it, and those that name one that is not beside it. */
+export function routesNear({ metadata }: Service, routes: readonly RouteObject[], evidence: Evidence): RouteObject[] {
+  const orphans = orphansAmong(routes)(servicesIn(metadata.namespace, evidence));
+  return oldestFirst(unique([...withParent(routes, metadata.name), ...orphans]));
 }

@@ -23,7 +23,7 @@ export interface DanglingReference {
   namespace: string;
   name: string;
   /** The names of that kind that do exist there. */
-  existing: string[];
+  existing: readonly string[];
 }
 
 /** A policy with a dangling reference is dropped whole. */

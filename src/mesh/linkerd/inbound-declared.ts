@@ -1,5 +1,7 @@
 import type { Evidence } from "../../evidence/evidence.js";
+import { keyed } from "../../evidence/evidence.js";
 import type { RouteObject } from "../../evidence/gateway-api.js";
+import { withParent } from "../../evidence/gateway-api.js";
 import type { KubeObject, Pod } from "../../evidence/kube-objects.js";
 import { list } from "../../evidence/kube-queries.js";
 import type { Server } from "../../evidence/linkerd/objects.js";
@@ -40,9 +42,10 @@ export interface PodPortView {
   port: number;
 }
 
-export function serversIn(namespace: string, evidence: Evidence): Server[] {
-  return oldestFirst(evidence.need(list(SERVERS, namespace)));
-}
+export const serversIn = keyed(
+  (namespace: string, evidence: Evidence): readonly Server[] => oldestFirst(evidence.need(list(SERVERS, namespace))),
+  (namespace) => namespace,
+);
 
 export function selectsPod({ spec: { podSelector } }: Server, pod: Pod): boolean {
   return podSelector !== undefined && selects(podSelector, pod.metadata.labels);
@@ -56,7 +59,7 @@ export function serversOn({ pod, port }: PodPortView, evidence: Evidence): Serve
 }
 
 export function routesOn({ metadata: { namespace, name } }: Server, evidence: Evidence): RouteObject[] {
-  return routesIn([namespace], evidence).filter(
+  return withParent(routesIn([namespace], evidence), name).filter(
     (route) => isAttached(route, { kind: "Server", namespace, name }) && !unsupportedFeature(route),
   );
 }

@@ -1,5 +1,6 @@
 import type { Evidence } from "../../evidence/evidence.js";
 import type { RouteObject, RouteRuleSpec } from "../../evidence/gateway-api.js";
+import { withParent } from "../../evidence/gateway-api.js";
 import type { Service } from "../../evidence/kube-objects.js";
 import { POLICY_GROUP } from "../../evidence/linkerd/resources.js";
 import { parseGoDuration } from "../../support/duration.js";
@@ -66,7 +67,7 @@ export function conversionFlaw(route: RouteObject): Flaw | undefined {
 
 export function attachedRoutes({ service, port, callerNamespace }: ServicePortView, evidence: Evidence): RouteObject[] {
   const { namespace, name } = service.metadata;
-  return routesIn([namespace, callerNamespace], evidence).filter((route) =>
+  return withParent(routesIn([namespace, callerNamespace], evidence), name).filter((route) =>
     isAttached(route, { kind: "Service", namespace, name, port }),
   );
 }

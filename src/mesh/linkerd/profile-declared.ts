@@ -1,13 +1,14 @@
 import { mapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
+import type { Service } from "../../evidence/kube-objects.js";
 import { list } from "../../evidence/kube-queries.js";
 import type { RequestCondition, ResponseCondition, ServiceProfile } from "../../evidence/linkerd/objects.js";
 import { PROFILES } from "../../evidence/linkerd/resources.js";
-import { unique } from "../../support/collections.js";
+import { indexedBy, onceFor, unique } from "../../support/collections.js";
 import { parseGoDuration } from "../../support/duration.js";
 import { hostPort, splitHostPort } from "../../support/ip.js";
-import { refOf } from "../kube/refs.js";
-import { fqdnOf, type ServiceName } from "../kube/services.js";
+import { allNamed, named, refOf } from "../kube/refs.js";
+import { fqdnOf, type ServiceName, servicesIn } from "../kube/services.js";
 import type { Install } from "./install.js";
 import {
   DEFAULT_PROFILE,
@@ -138,7 +139,26 @@ export function profilesFor(
   evidence: Evidence,
 ): ServiceProfile[] {
   const name = fqdnOf(service, install.clusterDomain);
-  return profilesIn([callerNamespace, service.namespace], evidence).filter(({ metadata }) => metadata.name === name);
+  return mapTogether(unique([callerNamespace, service.namespace]), (namespace) =>
+    allNamed(evidence.need(list(PROFILES, namespace)), name),
+  ).flat();
+}
+
+const firstLabelOf = ({ metadata }: ServiceProfile): string => metadata.name.split(".")[0] ?? "";
+const startingWith = indexedBy((profile: ServiceProfile) => [firstLabelOf(profile)]);
+const strangersAmong = onceFor((profiles: readonly ServiceProfile[]) =>
+  onceFor((services: readonly Service[]) => profiles.filter((profile) => !named(services, firstLabelOf(profile)))),
+);
+
+/** The profiles that can have been meant for a Service: those that start with its name, or with that of none beside it. */
+export function profilesNear({ metadata }: Service, callerNamespace: string, evidence: Evidence): ServiceProfile[] {
+  return mapTogether(unique([callerNamespace, metadata.namespace]), (namespace) => {
+    const profiles = evidence.need(list(PROFILES, namespace));
+    return [
+      ...startingWith(profiles, metadata.name),
+      ...strangersAmong(profiles)(servicesIn(metadata.namespace, evidence)),
+    ];
+  }).flat();
 }
 
 /** The CRD admits these as arrays and the controller's Go types do not, so one such object stops it from listing any. */

@@ -1,5 +1,6 @@
 import { mapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
+import { keyed } from "../../evidence/evidence.js";
 import type {
   Reference,
   RouteMatchSpec,
@@ -31,10 +32,13 @@ export interface Parent {
 }
 
 /** Routes of every kind, in the order that the policy controller serves them. */
-export function routesIn(namespaces: readonly string[], evidence: Evidence): RouteObject[] {
-  const queries = unique(namespaces).flatMap((namespace) => ROUTES.map((resource) => list(resource, namespace)));
-  return oldestFirst(mapTogether(queries, (query) => evidence.need(query)).flat());
-}
+export const routesIn = keyed(
+  (namespaces: readonly string[], evidence: Evidence): readonly RouteObject[] => {
+    const queries = unique(namespaces).flatMap((namespace) => ROUTES.map((resource) => list(resource, namespace)));
+    return oldestFirst(mapTogether(queries, (query) => evidence.need(query)).flat());
+  },
+  (namespaces) => unique(namespaces).join(),
+);
 
 export function hasParentGroup({ group = "", kind }: Reference): boolean {
   return kind === "Service" ? group === "" || group === "core" : group === POLICY_GROUP;

@@ -1,6 +1,7 @@
 import type { Evidence } from "../../evidence/evidence.js";
 import type { RouteObject } from "../../evidence/gateway-api.js";
 import { POLICY_GROUP } from "../../evidence/linkerd/resources.js";
+import { routesNear } from "../../mesh/kube/services.js";
 import {
   acceptance,
   type Flaw,
@@ -16,7 +17,7 @@ export function candidateRoutes({ call, service }: ServiceRouting, evidence: Evi
   const { request, protocol, caller } = call;
   const fits = (route: RouteObject): boolean =>
     request ? wouldMatch(route, request) : protocol !== "tcp" || !isLayer7(route);
-  return routesIn([service.metadata.namespace, caller.namespace], evidence).filter(fits);
+  return routesNear(service, routesIn([service.metadata.namespace, caller.namespace], evidence), evidence).filter(fits);
 }
 
 /** Why Linkerd has not accepted `ref`, a parent that is meant to be `name`; undefined while that may only be a matter of time. */

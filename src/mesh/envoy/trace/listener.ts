@@ -1,5 +1,6 @@
 import { contentOf, type Listener, type Messages } from "../../../evidence/envoy/messages.js";
 import type { Resource } from "../../../evidence/envoy/resources.js";
+import { groupBy, onceFor } from "../../../support/collections.js";
 import { canonicalIp, isIP, isIPv6 } from "../../../support/ip.js";
 import type { Config } from "../config.js";
 import { unknownStep } from "./logic.js";
@@ -19,11 +20,16 @@ export function addressesOf({
   });
 }
 
+const byPort = onceFor((config: Config) =>
+  groupBy(
+    config.all("lds").flatMap((listener) => addressesOf(listener.body).map((at) => ({ listener, ...at }))),
+    ({ port }) => String(port),
+  ),
+);
+
 /** The listener on that very address, or else on the wildcard address of its family. */
 export function listenerAt({ ip, port }: Pick<Arrival, "ip" | "port">, config: Config): Resource<"lds"> | undefined {
-  const onPort = config
-    .all("lds")
-    .flatMap((listener) => addressesOf(listener.body).flatMap((at) => (at.port === port ? [{ listener, ...at }] : [])));
+  const onPort = byPort(config).get(String(port)) ?? [];
   const wildcards = onPort.filter((each) => ANY_ADDRESS.includes(each.ip));
   if (ip === undefined) return (wildcards[0] ?? (onPort.length === 1 ? onPort[0] : undefined))?.listener;
   const exact = onPort.find((each) => each.ip === ip);

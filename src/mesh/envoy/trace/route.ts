@@ -7,6 +7,7 @@ import {
   type VirtualHost,
 } from "../../../evidence/envoy/messages.js";
 import { lowerAscii } from "../../../evidence/envoy/string-match.js";
+import { indexedBy } from "../../../support/collections.js";
 import { acceptedRe2 } from "../../../support/re2.js";
 import { allHold, refuseUnknownFields, unknownStep } from "./logic.js";
 import {
@@ -38,6 +39,11 @@ export function domainFit(written: string, host: string): number {
   return domain === host ? Infinity : -1;
 }
 
+const WILDCARD = "*";
+const withDomain = indexedBy(({ domains = [] }: VirtualHost) =>
+  domains.map((domain) => (domain.includes("*") ? WILDCARD : lowerAscii(domain))),
+);
+
 export function chooseHost(table: Place<RouteTable>, stream: HttpStream): Place<VirtualHost> | undefined {
   const { virtual_hosts = [], ignore_port_in_host_matching, vhost_header, vhds, name } = table.value;
   if (vhds) throw unknownStep("vhds", `route table ${name} gets virtual hosts on demand`);
@@ -45,10 +51,11 @@ export function chooseHost(table: Place<RouteTable>, stream: HttpStream): Place<
   if (written === undefined) return undefined;
   const host = lowerAscii(ignore_port_in_host_matching ? withoutPort(written) : written);
   let closest: { fit: number; place?: Place<VirtualHost> } = { fit: -1 };
-  for (const [index, candidate] of virtual_hosts.entries()) {
+  for (const candidate of [...withDomain(virtual_hosts, host), ...withDomain(virtual_hosts, WILDCARD)]) {
     for (const domain of candidate.domains ?? []) {
       const fit = domainFit(domain, host);
-      if (fit > closest.fit) closest = { fit, place: within(table, candidate, "virtual_hosts", index) };
+      if (fit > closest.fit)
+        closest = { fit, place: within(table, candidate, "virtual_hosts", virtual_hosts.indexOf(candidate)) };
     }
   }
   return closest.place;

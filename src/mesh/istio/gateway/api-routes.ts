@@ -1,5 +1,6 @@
 import { mapTogether } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
+import { keyed } from "../../../evidence/evidence.js";
 import {
   GRPC_ROUTES,
   HTTP_ROUTES,
@@ -25,10 +26,13 @@ import { meetsMatch } from "../virtual-services.js";
 const CONTROLLER = /^istio\.io\//;
 
 /** The HTTPRoutes and GRPCRoutes of those of `namespaces` that may be read. */
-export function httpRoutesIn(namespaces: readonly string[], evidence: Evidence): RouteObject[] {
-  const queries = unique(namespaces).flatMap((each) => [list(HTTP_ROUTES, each), list(GRPC_ROUTES, each)]);
-  return oldestFirst(mapTogether(queries, (query) => (isDenied(query, evidence) ? [] : evidence.need(query))).flat());
-}
+export const httpRoutesIn = keyed(
+  (namespaces: readonly string[], evidence: Evidence): readonly RouteObject[] => {
+    const queries = unique(namespaces).flatMap((each) => [list(HTTP_ROUTES, each), list(GRPC_ROUTES, each)]);
+    return oldestFirst(mapTogether(queries, (query) => (isDenied(query, evidence) ? [] : evidence.need(query))).flat());
+  },
+  (namespaces) => unique(namespaces).join(),
+);
 
 export const referredNamespace = (route: RouteObject, { namespace }: Reference): string =>
   namespace ?? namespaceOf(route);

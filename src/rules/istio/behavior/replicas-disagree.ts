@@ -53,7 +53,7 @@ export const replicasDisagree = defineRule({
     const alike = [own, ...peers.filter((each) => !differing.includes(each))];
     const isTie = alike.length === differing.length;
     const odd = isTie ? [...alike, ...differing] : alike.length < differing.length ? alike : differing;
-    const names = namesOf(odd).sort();
+    const names = namesOf(odd).toSorted();
     const [first = own] = odd;
     return [
       {

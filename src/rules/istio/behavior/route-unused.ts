@@ -13,7 +13,7 @@ import {
 import type { Hop } from "../../../mesh/istio/hops.js";
 import { inForceAt } from "../../../mesh/istio/origin.js";
 import { fullName, named, namesOf, refOf } from "../../../mesh/kube/refs.js";
-import { findService, servicePort, servicesIn } from "../../../mesh/kube/services.js";
+import { findService, routesNear, servicePort, servicesIn } from "../../../mesh/kube/services.js";
 import { isSlipFor } from "../../../support/nearest.js";
 import { type Draft, defineRule } from "../../rule.js";
 import { fromProxies } from "../../wording.js";
@@ -129,7 +129,8 @@ export const routeUnused = defineRule({
     const request = trace.stream.request;
     if (!("service" in destination) || !request) return [];
     const { service } = destination;
-    return httpRoutesIn([namespaceOf(service), namespaceOf(pod)], evidence).flatMap((route): Draft[] => {
+    const routes = httpRoutesIn([namespaceOf(service), namespaceOf(pod)], evidence);
+    return routesNear(service, routes, evidence).flatMap((route): Draft[] => {
       const rules = (route.spec.rules ?? []).filter((rule) => call.origin !== "named" || ruleTakes(rule, request));
       const found =
         rules.length > 0 && isOfRevision(route, call.install) ? whyUnused(route, hop, service, evidence) : undefined;

@@ -1,19 +1,28 @@
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { VirtualService } from "../../../evidence/istio/objects.js";
+import { VIRTUAL_SERVICES } from "../../../evidence/istio/resources.js";
 import { hostOf } from "../../../mesh/istio/call.js";
 import { meshConfigOf } from "../../../mesh/istio/control-plane.js";
-import { fullHost, isExportedTo, namespaceOf, serviceNameOf } from "../../../mesh/istio/declared.js";
+import {
+  fullHost,
+  isExportedTo,
+  isOfRevision,
+  namespaceOf,
+  serviceNameOf,
+  visible,
+} from "../../../mesh/istio/declared.js";
 import type { Hop } from "../../../mesh/istio/hops.js";
-import { declaredProtocol, holdsHost, isMeantFor, knowsHost, protocolField } from "../../../mesh/istio/hosts.js";
+import {
+  declaredProtocol,
+  holdsHost,
+  isMeantFor,
+  knowsHost,
+  meantNear,
+  protocolField,
+} from "../../../mesh/istio/hosts.js";
 import { inForceAt } from "../../../mesh/istio/origin.js";
 import { imports, sidecarOf } from "../../../mesh/istio/sidecars.js";
-import {
-  destinationsOf,
-  isForSidecars,
-  namesHost,
-  rulesMet,
-  virtualServicesFor,
-} from "../../../mesh/istio/virtual-services.js";
+import { destinationsOf, isForSidecars, namesHost, rulesMet } from "../../../mesh/istio/virtual-services.js";
 import { fullName, type ObjectRef, refOf, shortName } from "../../../mesh/kube/refs.js";
 import { tcpServicePorts } from "../../../mesh/kube/services.js";
 import { type Draft, defineRule, only } from "../../rule.js";
@@ -131,8 +140,9 @@ export const virtualServiceUnused = defineRule({
   subjects: only(sidecarHops, (hop) => holdsHost(hop, { host: hostOf(hop.call), port: hop.call.target.port })),
   check(hop, evidence) {
     const inForce = inForceAt(hop, evidence);
-    const others = virtualServicesFor(hop.call, evidence).filter(
-      (service) => !inForce || fullName(refOf(service)) !== fullName(inForce),
+    const { namespaces, install } = hop.call;
+    const others = meantNear(visible(VIRTUAL_SERVICES, namespaces, evidence).objects, hostOf(hop.call), hop).filter(
+      (service) => isOfRevision(service, install) && (!inForce || fullName(refOf(service)) !== fullName(inForce)),
     );
     return others.flatMap((service): Draft[] => {
       const found = whyUnused(service, hop, inForce, evidence);

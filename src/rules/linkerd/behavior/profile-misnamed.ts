@@ -6,7 +6,7 @@ import { findService, fqdnOf, parseAuthority, servicesIn } from "../../../mesh/k
 import { calledServices } from "../../../mesh/linkerd/counters.js";
 import { readProxies } from "../../../mesh/linkerd/held.js";
 import { profileIntents } from "../../../mesh/linkerd/intent.js";
-import { profilesIn, translateProfile } from "../../../mesh/linkerd/profile-declared.js";
+import { profilesNear, translateProfile } from "../../../mesh/linkerd/profile-declared.js";
 import { isSlipFor } from "../../../support/nearest.js";
 import { defineRule } from "../../rule.js";
 import { fromKubernetes } from "../../wording.js";
@@ -46,7 +46,7 @@ export const profileMisnamed = defineRule({
     const { call, service, translation } = routing;
     if (profileIntents(translation?.profile, call).length > 0) return [];
     const fqdn = fqdnOf(service.metadata, call.install.clusterDomain);
-    return profilesIn([call.caller.namespace, service.metadata.namespace], evidence).flatMap((profile) => {
+    return profilesNear(service, call.caller.namespace, evidence).flatMap((profile) => {
       const intents =
         profile.metadata.name === fqdn ? [] : profileIntents(translateProfile(profile, call.port).profile, call);
       if (intents.length === 0 || !isMeantFor(profile, routing, evidence)) return [];

@@ -12,6 +12,7 @@ import {
   unsupportedFeature,
   wouldMatch,
 } from "../../../mesh/linkerd/route-objects.js";
+import { onceFor } from "../../../support/collections.js";
 import { isSlipFor } from "../../../support/nearest.js";
 import { defineRule } from "../../rule.js";
 import { fromKubernetes } from "../../wording.js";
@@ -44,6 +45,10 @@ function flawOf(
   };
 }
 
+const onServers = onceFor((routes: readonly RouteObject[]) =>
+  routes.filter(({ spec }) => spec.parentRefs?.some(({ kind }) => kind === "Server")),
+);
+
 export const inboundRouteIgnored = defineRule({
   id: "linkerd/inbound-route-ignored",
   axis: "policy",
@@ -62,7 +67,7 @@ export const inboundRouteIgnored = defineRule({
     const { view, call } = gate;
     const [server] = serversOn(view, evidence);
     if (!server || call.protocol === "tcp") return [];
-    const candidates = routesIn([server.metadata.namespace], evidence).filter((route) =>
+    const candidates = onServers(routesIn([server.metadata.namespace], evidence)).filter((route) =>
       call.request ? wouldMatch(route, call.request) : isLayer7(route),
     );
     return candidates.flatMap((route) => {
