@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { DemoFlags } from "../commands/demo.js";
 import type { DiagnoseFlags } from "../commands/diagnose.js";
 import type { ExplainFlags } from "../commands/explain.js";
@@ -40,6 +40,14 @@ function addDiagnose(program: Command, run: Run): void {
     .option(
       "--status <status>",
       "what the caller saw: an HTTP code, a gRPC code's name, reset, timeout or an Envoy response flag",
+    )
+    .addOption(
+      new Option(
+        "-f, --filename <path>",
+        "the objects that should be in force: a file, a folder, or - (repeatable; --timeout is then 60s)",
+      )
+        .argParser(repeated)
+        .implies({ timeout: 60_000 }),
     );
   addClusterOptions(command).addOption(meshOption("the mesh, in place of detection"));
   const isForOneEnvoy = addPlainEnvoyOptions(command);
@@ -51,6 +59,7 @@ function addDiagnose(program: Command, run: Run): void {
         "meshdx diagnose http://web/books --from deploy/client -n shop",
         "meshdx diagnose http://web/orders -X POST -H 'x-canary: 1' --from deploy/client --status 403",
         "meshdx diagnose grpc://books:9090/shop.Books/List --from deploy/web --save incident.json",
+        "meshdx diagnose http://web/books --from deploy/client -f profile.yaml",
         "meshdx diagnose svc/web -n shop -o junit --fail-on warning",
         "meshdx diagnose deploy/web -n shop",
         "meshdx diagnose http://localhost:10000/books --admin localhost:9901",

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { adminAddress, repeated } from "./options.js";
 import { addXdsSourceOptions } from "./xds-source.js";
 
-const OF_A_MESH = ["from", "namespace", "context", "kubeconfig", "as", "asGroup", "mesh", "meshNamespace"];
+const OF_A_MESH = ["from", "filename", "namespace", "context", "kubeconfig", "as", "asGroup", "mesh", "meshNamespace"];
 
 /** Adds the flags that point `diagnose` at one Envoy. The result says whether any of them was given. */
 export function addPlainEnvoyOptions(command: Command): (flags: object) => boolean {

@@ -12,6 +12,7 @@ export interface DiagnoseFlags extends ClusterFlags, ReportFlags {
   method?: string;
   header?: string[];
   status?: string;
+  filename?: string[];
   maxPods: number;
   mesh?: "linkerd" | "istio";
   meshNamespace?: string;
@@ -63,7 +64,9 @@ export async function diagnose(target: string, flags: DiagnoseFlags, host: Host)
   const leniency = await leniencyOf(flags);
   return withCluster(flags, host, async (cluster) => {
     const question = questionOf(target, flags, cluster);
-    const { recording, result } = await cluster.record("diagnose", question, (evidence) => examine(question, evidence));
+    const { recording, result } = await (flags.filename
+      ? (await import("./diagnose-files.js")).recordWithFiles(question, flags.filename, cluster)
+      : cluster.record("diagnose", question, (evidence) => examine(question, evidence)));
     const source = { type: "live" as const, capturedAt: recording.capturedAt, context: recording.context };
     try {
       return await printReport(result, source, leniency, flags, host);

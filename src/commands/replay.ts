@@ -1,3 +1,4 @@
+import { examineWithChange } from "../diagnosis/change/with-call.js";
 import { examineChange } from "../diagnosis/change.js";
 import { examine } from "../diagnosis/diagnose.js";
 import { examineEnvoy } from "../diagnosis/envoy/examine.js";
@@ -39,7 +40,10 @@ export function examineRecording(recording: Recording<unknown>, name: string): E
   if (recording.command !== "diagnose")
     throw damagedRecording(name, `this meshdx has no command "${recording.command}"`);
   if (!isQuestion(recording.question)) throw damagedRecording(name, "its question is damaged");
-  return examine(recording.question, new Evidence(recording));
+  const { change } = recording.question;
+  if (change === undefined) return examine(recording.question, new Evidence(recording));
+  if (!isChange(change)) throw damagedRecording(name, "its question is damaged");
+  return examineWithChange(recording.question, change, new Evidence(recording));
 }
 
 export async function replay(path: string, flags: ReportFlags, host: Host): Promise<ExitCode> {

@@ -1,4 +1,5 @@
 import type { GrpcCode } from "../support/grpc-codes.js";
+import type { Change } from "./manifest.js";
 import type { NameValue } from "./redactor.js";
 
 export const WORKLOAD_KINDS = ["Deployment", "StatefulSet", "DaemonSet", "Job", "Pod"] as const;
@@ -83,4 +84,6 @@ export interface Question {
   meshNamespace?: string;
   /** Set when the user chose one, so that suggested commands go to the same cluster. */
   context?: string;
+  /** The files of `diagnose -f`. */
+  change?: Change;
 }

@@ -9,6 +9,7 @@ import * as envoyCall from "./envoy/call-index.js";
 import * as envoyConfig from "./envoy/config-index.js";
 import * as istio from "./istio/index.js";
 import * as validators from "./kube/validator-index.js";
+import { notWritten } from "./kube/write/not-written.js";
 import * as write from "./kube/write-index.js";
 import * as linkerd from "./linkerd/index.js";
 import type { Rule, RuleInfo } from "./rule.js";
@@ -26,7 +27,7 @@ export const VALIDATOR_RULES: readonly Rule<ValidatorQuestion>[] = inOrder(...Ob
 export const RULES: readonly RuleInfo[] = [
   ...LINKERD_RULES,
   ...ISTIO_RULES,
-  ...WRITE_RULES,
+  ...inOrder<RuleInfo>(...WRITE_RULES, notWritten),
   ...inOrder<RuleInfo>(resourceNotServed, ...ENVOY_CALL_RULES, ...Object.values(envoyConfig)),
 ];
 
