@@ -11,7 +11,7 @@ const MOST_TEXT = 1000;
 const FREE_FORM =
   /header|param|patch|body|jwks|config$|env|^args$|^command$|annotations|^when$|tags?$|url$|data$|expression|accesslog/i;
 const QUOTED = /"((?:[^"\\]|\\.)*)"|`([^`]*)`|'([^']*)'/g;
-const WORD = /[\w+/.~-]{6,}/g;
+const ESCAPE_OR_WORD = /\\(?:u[\da-f]{4}|[nrt])|[\p{L}\p{N}]+/gu;
 
 interface Leaf {
   field: string;
@@ -33,6 +33,7 @@ function spellingsOf(value: string): string[] {
   return unique([escaped(escaped(value)), escaped(value), value]);
 }
 
+const wordsIn = (text: string): string[] => text.match(/[\p{L}\p{N}]+/gu) ?? [];
 const quotesIn = (text: string): string[] => [...text.matchAll(QUOTED)].map(([, a, b, c]) => a ?? b ?? c ?? "");
 
 /**
@@ -41,25 +42,33 @@ const quotesIn = (text: string): string[] => [...text.matchAll(QUOTED)].map(([, 
  */
 export function hiderFor(objects: readonly unknown[], kept: unknown): (text: string) => string {
   const open = new Set(leavesOf(kept).map(({ value }) => value));
-  const secrets = objects
-    .flatMap((object) => leavesOf(object))
+  const leaves = objects.flatMap((object) => leavesOf(object));
+  const secrets = leaves
     .filter(({ value, isFreeForm }) => (isFreeForm || holdsJwt(value)) && !open.has(value))
     // The copy that kubectl keeps holds every value, and the object's own fields say which are secret.
     .filter(({ field }) => !/last-applied-configuration|^metadata\.managedFields/.test(field))
-    .flatMap(({ value }) => spellingsOf(value))
+    .map(({ value }) => value);
+  const openWords = new Set([...open, ...leaves.map(({ field }) => field)].flatMap(wordsIn));
+  const secretWords = new Set(secrets.flatMap(wordsIn));
+  const allSecrets = secrets.join("\n");
+  const isSecret = (word: string, isProse: boolean): boolean => {
+    if (openWords.has(word)) return false;
+    if (secrets.includes(word)) return word.length >= 4 || !isProse;
+    // A script is full of words that could as well be the server's own.
+    if (isProse && /^[A-Z]?[a-z]{1,15}$/.test(word)) return false;
+    return word.length >= (isProse ? 6 : 4) ? allSecrets.includes(word) : word.length >= 3 && secretWords.has(word);
+  };
+  const wholes = secrets
+    .filter((secret) => secret.length >= 4 && wordsIn(secret)[0] !== secret)
+    .flatMap(spellingsOf)
     .sort((a, b) => b.length - a.length);
-  const isPart = (text: string): boolean => !open.has(text) && secrets.some((secret) => secret.includes(text));
-  // A plain word could as well be the server's own, so it is hidden only between quotes.
-  const looksRandom = (word: string): boolean => word.length >= 16 || /\d/.test(word);
   return (text) => {
-    const hidden = secrets
-      .filter((secret) => secret.length >= 8 || (secret.length >= 4 && !/^[a-z]+$/.test(secret)))
-      .reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text)
-      .replace(QUOTED, (whole) => (whole.length > 3 && isPart(whole.slice(1, -1)) ? `"${HIDDEN}"` : whole))
-      .replace(WORD, (word) => (looksRandom(word) && isPart(word.replace(/\.+$/, "")) ? HIDDEN : word))
-      .split(/(?<=\s)|(?=\s)/)
-      .map((word) => (secrets.includes(word.replace(/[.,:;]$/, "")) && word.length > 3 ? HIDDEN : word))
-      .join("")
+    const start = wholes.reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text).slice(0, 2 * MOST_TEXT);
+    const hidden = start
+      .replace(ESCAPE_OR_WORD, (word, at: number) => {
+        const isProse = /^\s?$/.test(start.charAt(at - 1)) && /^[\s,.:;]?$/.test(start.charAt(at + word.length));
+        return !word.startsWith("\\") && word !== "redacted" && isSecret(word, isProse) ? HIDDEN : word;
+      })
       .replace(/\s+/g, " ")
       .trim();
     return hidden.length > MOST_TEXT ? `${hidden.slice(0, MOST_TEXT)}…` : hidden;

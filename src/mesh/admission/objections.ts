@@ -1,5 +1,6 @@
 import type { Remark } from "../../evidence/admission/answers.js";
 import { type Fault, groupIn, lineOf, type Manifest } from "../../evidence/manifest.js";
+import { sum } from "../../support/collections.js";
 import { stepsOf } from "../../support/field-path.js";
 import type { ObjectRef } from "../kube/refs.js";
 
@@ -39,13 +40,18 @@ function fit({ field, text }: Remark, fault: Fault): number {
   if (field !== "" && fault.field !== "" && (theirs.startsWith(ours) || ours.startsWith(theirs))) return 50;
   // A schema's remark has its field from the server. A validator's has it from a guess, or has none.
   if (field !== "" && fault.layer !== "validator") return 0;
-  const names = stepsOf(fault.field).filter((step): step is string => typeof step === "string" && step !== "spec");
   // sp-validator starts with the profile's name, which may hold any word.
   const prose = letters(text.replace(/^ServiceProfile "[^"]*"/, ""));
-  const named = names.map((name) => prose.includes(letters(name).replace(/(?<=..)(es|s)$/, "")));
+  const steps = stepsOf(fault.field);
+  const last = steps.findLastIndex((step) => typeof step === "string");
+  const mentions = steps.map((step, index) => {
+    if (typeof step === "number" || step === "spec" || !prose.includes(letters(step).replace(/(?<=..)e?s$/, "")))
+      return 0;
+    // Every remark on a route says "route", whichever of its fields is meant.
+    return index === last ? 4 : Number(typeof steps[index + 1] === "string");
+  });
   const quotes = fault.problem.match(/"[^"]{2,}"/g) ?? [];
-  const score = 8 * quotes.filter((quote) => text.includes(quote)).length + (named.at(-1) ? 4 : 0);
-  return score + named.slice(0, -1).filter(Boolean).length;
+  return 8 * quotes.filter((quote) => text.includes(quote)).length + sum(mentions);
 }
 
 /**

@@ -59,6 +59,21 @@ function withNamespace(hearing: Hearing, { namespace }: Place, change: Change, e
   return { ...hearing, obstacles: [...obstacles, new NotChecked(`dry-run in ${namespace}`, why)] };
 }
 
+/** A bare Pod is refused without its ServiceAccount, which a dry run of the same files has not created. */
+function withoutPrerequisites(hearing: Hearing, { manifests }: Change): Hearing {
+  const text = hearing.objections.find(({ layer }) => layer === "other")?.said?.text ?? "";
+  const [, kind = "", name] =
+    /(\w+) "([^"]+)" not found/.exec(text) ?? /no (\w+) with name (\S+) was found/.exec(text) ?? [];
+  const needed = name && manifests.find((each) => each.name === name && each.kind.toLowerCase() === kind.toLowerCase());
+  if (!needed) return hearing;
+  const why = "these files create it, and no dry run of what needs it can be made until they have";
+  return {
+    ...hearing,
+    objections: hearing.objections.filter(({ layer }) => layer !== "other"),
+    obstacles: [...hearing.obstacles, new NotChecked(`dry-run with ${needed.kind} ${needed.name}`, why)],
+  };
+}
+
 const definitionsIn = derived(({ manifests }: Change) =>
   manifests.filter(({ kind }) => kind === "CustomResourceDefinition"),
 );
@@ -77,7 +92,8 @@ function judge(manifest: Manifest, change: Change, evidence: Evidence): Verdict 
     ]);
 
   const onCreation = reachOf(manifest, place, false, change, evidence);
-  const hearing = withNamespace(hear(manifest, place, onCreation.called, evidence), place, change, evidence);
+  const heard = hear(manifest, place, onCreation.called, evidence);
+  const hearing = withNamespace(withoutPrerequisites(heard, change), place, change, evidence);
   const { run } = hearing;
   const reach = run?.verb === "patch" ? reachOf(manifest, place, true, change, evidence) : onCreation;
   const { objections, passes, warnings, open, obstacles } = validationOf(manifest, place, hearing, reach, evidence);

@@ -33,9 +33,9 @@ export function consequenceOf({ webhook, manifests }: WebhookSubject, isPartial 
  * Another's webhook that fails open stops no write and was its owner's choice. One that needs a label, such as a
  * revision's, may have no object left.
  */
-function effectOf({ webhook, manifests }: WebhookSubject): Draft["effect"] {
+function effectOf({ webhook, manifests, isStillCalled }: WebhookSubject): Draft["effect"] {
   const isIdle = !manifests && !selects(webhook.objectSelector, {});
-  return isIdle || (failsOpen(webhook) && !webhook.validator) ? "later" : "fails";
+  return isIdle || isStillCalled || (failsOpen(webhook) && !webhook.validator) ? "later" : "fails";
 }
 
 interface Wording {
@@ -69,12 +69,13 @@ export function defineBrokenWebhookRule({ wordings, ...info }: BrokenWebhookRule
           troubles[0].pod && troubles.length < health.replicaCount
             ? ` on ${troubles.length} of ${health.replicaCount} replicas`
             : "";
+        const when = subject.isStillCalled ? "once the API server's open connection to it ends, " : "";
         return [
           {
             culprit: webhookField(webhook, field),
             alternatives: health.service ? [refOf(health.service)] : [],
             effect: effectOf(subject),
-            message: `${titleOf(webhook)} ${cause}${where}, so ${consequenceOf(subject, health.sound.length > 0)}.`,
+            message: `${titleOf(webhook)} ${cause}${where}, so ${when}${consequenceOf(subject, health.sound.length > 0)}.`,
             evidence: [
               ...troubles.map(({ pod, detail }) => ({
                 source: pod ? `TLS handshake with ${pod}` : "Kubernetes",

@@ -3,10 +3,10 @@ import type { ValidatorQuestion } from "../../evidence/admission/question.js";
 import { type Attempt, mapTogether, type Obstacle } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Change, Manifest } from "../../evidence/manifest.js";
-import { type Health, healthOf } from "../../mesh/admission/health.js";
+import { type Health, healthOf, type Trouble } from "../../mesh/admission/health.js";
 import { webhooksInScope } from "../../mesh/admission/reach.js";
 import { type Verdict, verdictsOf } from "../../mesh/admission/verdict.js";
-import { hostOf, type Webhook } from "../../mesh/admission/webhooks.js";
+import { failsOpen, hostOf, type Webhook } from "../../mesh/admission/webhooks.js";
 import { groupBy, uniqueBy } from "../../support/collections.js";
 import { guarded, type Subject, type Subjects } from "../rule.js";
 
@@ -49,25 +49,27 @@ export interface WebhookSubject extends Subject {
   health: Health;
   /** The user's objects that it is called for. Absent when no change was given. */
   manifests?: Manifest[];
+  /** It fails closed and let the dry runs through, so the API server still holds a connection to it. */
+  isStillCalled?: boolean;
 }
 
-function calledForChange(change: Change, evidence: Evidence): Pick<WebhookSubject, "webhook" | "manifests">[] {
+/** The API server has roots of its own, and does not come by loopback. So its word outweighs these. */
+const MAY_BE_OUR_VIEW: Trouble["why"][] = ["bundle-empty", "refused", "mute"];
+
+function calledForChange(change: Change, evidence: Evidence): Omit<WebhookSubject, "scope" | "health">[] {
   const calls = verdictsOf(change, evidence).flatMap(({ manifest, reach, run }) =>
     (reach?.called ?? [])
       // Whether a match condition holds is not known, unless the dry run failed on that webhook.
       .filter((webhook) => !webhook.hasConditions || webhook.validator || (run && failedWebhook(run, [webhook])))
       .map((webhook) => ({ webhook, manifest, isAdmitted: run !== undefined && !run.refusal })),
   );
-  return (
-    [...groupBy(calls, ({ webhook }) => scopeOf(webhook)).values()]
-      // A webhook that fails closed and let a dry run through can be called, whatever a port-forward shows of all its replicas.
-      .filter((group) => {
-        const { webhook } = group[0];
-        const isProven = webhook.failurePolicy === "Fail" && group.every(({ isAdmitted }) => isAdmitted);
-        return !isProven || healthOf(webhook, evidence).sound.length > 0;
-      })
-      .map((group) => ({ webhook: group[0].webhook, manifests: group.map(({ manifest }) => manifest) }))
-  );
+  return [...groupBy(calls, ({ webhook }) => scopeOf(webhook)).values()].flatMap((group) => {
+    const { webhook } = group[0];
+    const { troubles, sound } = healthOf(webhook, evidence);
+    const isStillCalled = !failsOpen(webhook) && sound.length === 0 && group.every(({ isAdmitted }) => isAdmitted);
+    if (isStillCalled && troubles.every(({ why }) => MAY_BE_OUR_VIEW.includes(why))) return [];
+    return [{ webhook, manifests: group.map(({ manifest }) => manifest), isStillCalled }];
+  });
 }
 
 /** The webhooks that a change would reach or, with none given, that any write of a mesh object would. */
