@@ -10,8 +10,8 @@ import type { Scenario, Variant } from "./scenarios.js";
 const DIAGNOSE_TIMEOUT_MS = 60_000;
 const STATUS_ATTEMPTS = 10;
 
-const project = fileURLToPath(new URL("../..", import.meta.url));
-const meshdx = process.env.MESHDX_BIN || join(project, "bin/meshdx.js");
+export const project = fileURLToPath(new URL("../..", import.meta.url));
+export const meshdx = process.env.MESHDX_BIN || join(project, "bin/meshdx.js");
 const patience = process.env.MESHDX_TIMEOUT ? ["--timeout", process.env.MESHDX_TIMEOUT] : [];
 
 export interface Run {

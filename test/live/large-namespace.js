@@ -27,11 +27,16 @@ const route = (pathRegex, more) => ({ name: pathRegex, condition: { pathRegex },
 
 function profile(name, namespace, spec) {
   const routes = [route("/books", { timeout: "2s", isRetryable: true })];
-  return [object("linkerd.io/v1alpha2", "ServiceProfile", `${name}.${namespace}.svc.cluster.local`, { spec: { routes, ...spec } })];
+  return [
+    object("linkerd.io/v1alpha2", "ServiceProfile", `${name}.${namespace}.svc.cluster.local`, {
+      spec: { routes, ...spec },
+    }),
+  ];
 }
 
 const istio = (kind, name, spec) => object("networking.istio.io/v1", kind, name, { spec });
-const destinationRule = (name, host = name) => istio("DestinationRule", name, { host, trafficPolicy: { loadBalancer: { simple: "LEAST_REQUEST" } } });
+const destinationRule = (name, host = name) =>
+  istio("DestinationRule", name, { host, trafficPolicy: { loadBalancer: { simple: "LEAST_REQUEST" } } });
 
 function virtualService(name, { destination, spec, rule } = {}) {
   const http = [{ timeout: "5s", route: [{ destination: { host: name, ...destination } }], ...rule }];
@@ -46,11 +51,24 @@ const FAULTS = {
     ["backend-invalid", (name) => httpRoute(name, { backend: { name: "retired" } })],
     ["route-not-accepted", (name) => httpRoute(name, { parent: { name: name.replace("service", "servcie") } })],
     ["route-port-undeclared", (name) => httpRoute(name, { parent: { port: 8080 } })],
-    ["route-dropped", (name) => httpRoute(name, { rule: { filters: [{ type: "URLRewrite", urlRewrite: { hostname: "new" } }] } })],
+    [
+      "route-dropped",
+      (name) => httpRoute(name, { rule: { filters: [{ type: "URLRewrite", urlRewrite: { hostname: "new" } }] } }),
+    ],
     ["profile-regex-invalid", (name, ns) => profile(name, ns, { routes: [route("/(?!admin).*", { timeout: "1s" })] })],
-    ["profile-route-shadowed", (name, ns) => profile(name, ns, { routes: [route("/.*"), route("/slow", { timeout: "1s" })] })],
-    ["retry-budget-invalid", (name, ns) => profile(name, ns, { retryBudget: { retryRatio: 0.2, minRetriesPerSecond: 10, ttl: "120s" } })],
-    ["override-target-missing", (name, ns) => profile(name, ns, { dstOverrides: [{ authority: `retired.${ns}.svc.cluster.local`, weight: "1" }] })],
+    [
+      "profile-route-shadowed",
+      (name, ns) => profile(name, ns, { routes: [route("/.*"), route("/slow", { timeout: "1s" })] }),
+    ],
+    [
+      "retry-budget-invalid",
+      (name, ns) => profile(name, ns, { retryBudget: { retryRatio: 0.2, minRetriesPerSecond: 10, ttl: "120s" } }),
+    ],
+    [
+      "override-target-missing",
+      (name, ns) =>
+        profile(name, ns, { dstOverrides: [{ authority: `retired.${ns}.svc.cluster.local`, weight: "1" }] }),
+    ],
     ["profile-hides-routes", (name, ns) => [...profile(name, ns), ...httpRoute(name)]],
     ["endpoints-missing", NO_ENDPOINT],
   ],
@@ -58,17 +76,29 @@ const FAULTS = {
     ["route-host-missing", (name) => virtualService(name, { destination: { host: "retired" } })],
     ["route-host-missing", (name) => virtualService(name, { destination: { port: { number: 8080 } } })],
     ["subset-undefined", (name) => virtualService(name, { destination: { subset: "v3" } })],
-    ["virtual-service-unused", (name) => virtualService(name, { spec: { hosts: [name.replace("service", "servcie")] } })],
+    [
+      "virtual-service-unused",
+      (name) => virtualService(name, { spec: { hosts: [name.replace("service", "servcie")] } }),
+    ],
     ["destination-rule-unused", (name) => [destinationRule(name, name.replace("service", "servcie"))]],
-    ["fault-injected", (name) => virtualService(name, { rule: { fault: { abort: { httpStatus: 503, percentage: { value: 100 } } } } })],
+    [
+      "fault-injected",
+      (name) => virtualService(name, { rule: { fault: { abort: { httpStatus: 503, percentage: { value: 100 } } } } }),
+    ],
     [
       "route-shadowed",
       (name) => {
-        const http = ["/", "/slow"].map((prefix) => ({ match: [{ uri: { prefix } }], route: [{ destination: { host: name } }] }));
+        const http = ["/", "/slow"].map((prefix) => ({
+          match: [{ uri: { prefix } }],
+          route: [{ destination: { host: name } }],
+        }));
         return virtualService(name, { spec: { http } });
       },
     ],
-    ["gateway-route-unbound", (name) => virtualService(name, { spec: { hosts: [`${name}.example.com`], gateways: ["retired"] } })],
+    [
+      "gateway-route-unbound",
+      (name) => virtualService(name, { spec: { hosts: [`${name}.example.com`], gateways: ["retired"] } }),
+    ],
     ["route-backend-invalid", (name) => httpRoute(name, { parent: { group: "" }, backend: { name: "retired" } })],
     ["service-empty", NO_ENDPOINT],
   ],
@@ -81,7 +111,8 @@ function usualConfig(mesh, index, namespace) {
 }
 
 /** They lie among the first 200, so that both sizes have the same ones. */
-export const plantedFaults = (mesh) => FAULTS[mesh].map(([rule, config], place) => ({ rule: `${mesh}/${rule}`, index: 7 + 19 * place, config }));
+export const plantedFaults = (mesh) =>
+  FAULTS[mesh].map(([rule, config], place) => ({ rule: `${mesh}/${rule}`, index: 7 + 19 * place, config }));
 
 export function largeNamespace(mesh, namespace, from, to, hasFaults) {
   const faults = hasFaults ? plantedFaults(mesh) : [];

@@ -1,9 +1,12 @@
 import Table from "cli-table3";
 import { afterAll, expect, type TestContext, test } from "vitest";
+import { checkScenario } from "./checks.js";
 import { diagnoseVariants, type Run, record } from "./diagnoses.js";
 import { parseReport } from "./judge.js";
 import { cause, clear, exists, type Kubeconfigs, type Mesh } from "./lab.js";
 import { findScenarios, type Scenario, VARIANTS } from "./scenarios.js";
+
+const ONLY = process.env.MESHDX_COMMAND;
 
 const problemsOf = ({ variant, wrong, leaks }: Run): string[] =>
   [...wrong, ...leaks].map((problem) => `${variant}: ${problem}`);
@@ -44,11 +47,13 @@ export async function testScenarios(
     // An interrupted run leaves its incident behind.
     await clear(scenario.file);
     try {
-      const runs = await diagnoseVariants(scenario, await cause(scenario.file), kubeconfigs);
+      const call = await cause(scenario.file);
+      const runs = ONLY === "check" ? [] : await diagnoseVariants(scenario, call, kubeconfigs);
+      const swept = ONLY === "diagnose" ? undefined : await checkScenario(scenario, call, kubeconfigs);
       runsByScenario.set(scenario, runs);
-      if (process.env.MESHDX_RECORD === "1") record(scenario, runs);
+      if (process.env.MESHDX_RECORD === "1" && runs.length > 0) record(scenario, runs);
       await beforeClearing?.();
-      const problems = runs.flatMap(problemsOf);
+      const problems = [...runs.flatMap(problemsOf), ...(swept?.problems ?? []).map((problem) => `check: ${problem}`)];
       if (problems.length > 0) expect.fail(problems.join("\n"));
     } finally {
       await clear(scenario.file);
@@ -61,5 +66,6 @@ export async function testScenarios(
   for (const scenario of scenarios)
     if (scenario.clusterWide) test(scenario.name, (context) => check(scenario, context));
 
-  afterAll(() => printSummary(scenarios.map((scenario) => summaryRow(scenario, runsByScenario.get(scenario)))));
+  if (ONLY !== "check")
+    afterAll(() => printSummary(scenarios.map((scenario) => summaryRow(scenario, runsByScenario.get(scenario)))));
 }

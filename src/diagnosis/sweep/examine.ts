@@ -6,10 +6,11 @@ import { isAmbient } from "../../mesh/istio/proxy.js";
 import { fullName } from "../../mesh/kube/refs.js";
 import type { Holding } from "../../mesh/sweep/holdings.js";
 import { fewLists } from "../../mesh/sweep/lens.js";
+import { VALIDATOR_RULES } from "../../rules/index.js";
 import { sum, unique } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
 import { capitalize, listOf, plural } from "../../support/text.js";
-import { blockedBy, type Examination, type Inventory } from "../examination.js";
+import { blockedBy, type Examination, type Inventory, runAll } from "../examination.js";
 import { type Looks, lookAt, type Progress } from "./looks.js";
 import { type Reach, reachOf, unlessBeyond } from "./reach.js";
 import { unitsOf, withoutRepeats } from "./units.js";
@@ -104,9 +105,13 @@ const planOf = derived((sweep: Sweep, glance) => {
     { maxPods, maxDumps, meshNamespace },
     glance,
   );
+  const validated = { namespaces: unique(reach.holdings.map(({ namespace }) => namespace)) };
   return {
     reach,
-    units: reach.holdings.flatMap((holding) => unitsOf(holding, sweep, seating.seats)),
+    units: [
+      { run: (evidence: Evidence) => runAll(VALIDATOR_RULES, validated, evidence) },
+      ...reach.holdings.flatMap((holding) => unitsOf(holding, sweep, seating.seats)),
+    ],
     limits: [...reach.limits, ...istioLimits(istio, seating)],
     notes: samplingNotes(reach.holdings, sweep, seating),
   };

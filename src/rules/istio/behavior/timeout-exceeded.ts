@@ -57,7 +57,8 @@ export const timeoutExceeded = defineRule({
       {
         culprit: objectBehind(hop, limit.place, evidence, limit.field) ?? ownerOf(hop, evidence),
         alternatives: (optional(() => podsMeantBy(branch, evidence)) ?? []).map((pod) => topOwner(pod, evidence)),
-        effect: isNow ? "fails" : "later",
+        // Among many calls, a few are meant to meet their timeout.
+        effect: isNow && !(call.panel && timeouts * 2 < requests) ? "fails" : "later",
         seenAs: SEEN_AS,
         message: `Calls to ${label} ${isNow ? "take" : "have taken"} longer than the route's ${formatDuration(limit.ms)}, and then ${proxyName(hop)} ${answers(call, { status: 504, flag: "UT" })}.`,
         evidence: [fromProxies(hop.pods, `${timeouts} of ${plural(requests, "request")} to ${label} timed out`)],

@@ -23,7 +23,7 @@ export const proxyPolicyStale = defineRule({
   subjects: only(
     gates,
     ({ call, decision }) =>
-      call.origin === "named" &&
+      call.origin !== "survey" &&
       call.caller.pods.length > 0 &&
       call.caller.identity !== undefined &&
       decision.outcome === "allowed",

@@ -1,0 +1,56 @@
+import type { Scenario } from "./scenarios.js";
+
+/** Incidents that `check` cannot see, by the kinds that docs/check.md lists. It must then find nothing at all. */
+const UNSEEN = {
+  "a denial or a limit that works as written": `
+    linkerd/default-deny linkerd/egress-denied linkerd/grpc-denied linkerd/network-excludes-caller linkerd/opaque-denied
+    linkerd/rate-limited istio/allow-nothing istio/backend-denies-gateway istio/body-too-large istio/deny-rule
+    istio/gateway-denies istio/gateway-shared-backend-denies istio/grpc-denied istio/mesh-wide-deny
+    istio/namespace-wide-deny istio/patched-rbac istio/rate-limited istio/rate-limited-at-caller istio/rewrite-denied
+    istio/wrong-api-key`,
+  "a token that only the call shows": `
+    istio/jwt-expired istio/jwt-missing istio/jwt-taken-by-gateway istio/jwt-wrong-claim istio/jwt-wrong-key`,
+  "a host, port, path or protocol that nothing declares": `
+    linkerd/grpc-no-route linkerd/http-on-grpc-port linkerd/inbound-no-route linkerd/route-after-profile
+    linkerd/server-expects-tls linkerd/statefulset-pod-missing linkerd/undeclared-port istio/no-route
+    istio/registry-only istio/gateway-port-unserved`,
+  "a caller that the config leaves out": `
+    linkerd/sp-unmeshed-caller istio/route-not-exported istio/service-not-exported istio/sidecar-scope
+    istio/sidecar-skips-route istio/unmeshed-to-strict`,
+  "a timeout that no call is meeting now": "linkerd/timeout-too-short",
+};
+
+/** The call is healthy, and something else in its namespace is broken on purpose. */
+const BROKEN_BESIDE: Record<string, string> = {
+  "linkerd/healthy-broken-neighbour": ".*/billing.*",
+  "linkerd/healthy-ingress": "Service/.*",
+  "istio/healthy-broken-neighbour": "EnvoyFilter/.*|VirtualService/.*",
+  "istio/healthy-filter-elsewhere": "EnvoyFilter/.*",
+  "istio/healthy-header-canary": "DestinationRule/web",
+};
+
+const unseen = new Set(Object.values(UNSEEN).flatMap((names) => names.trim().split(/\s+/)));
+
+/** A regex for the culprit that some finding of `check` names, or undefined where it finds nothing. */
+export function sweptCulprit({ mesh, name, culprit }: Pick<Scenario, "mesh" | "name" | "culprit">): string | undefined {
+  return unseen.has(`${mesh}/${name}`) ? undefined : (culprit ?? BROKEN_BESIDE[`${mesh}/${name}`]);
+}
+
+/** Each way in which the reports on a scenario's namespaces fall short. */
+export function sweepProblems(scenario: Pick<Scenario, "mesh" | "name" | "culprit">, reports): string[] {
+  const wanted = sweptCulprit(scenario);
+  const findings = reports.flatMap((report) => report.findings);
+  const isWanted = ({ culprit }) =>
+    wanted !== undefined && new RegExp(`^(?:${wanted})$`).test(`${culprit.kind}/${culprit.name}`);
+  const unknowns = reports.flatMap((report) => report.unknowns);
+  return [
+    ...(wanted && !findings.some(isWanted) ? [`no finding names ${wanted}`] : []),
+    ...findings
+      .filter((finding) => !isWanted(finding))
+      .map(({ rule, culprit, message }) => `also ${rule} on ${culprit.kind}/${culprit.name}: ${message}`),
+    // A broken control plane leaves things unknown. Nothing else should.
+    ...unknowns.flatMap(({ what, why }) =>
+      findings.length === 0 || what.startsWith("bug") ? [`unknown ${what}: ${why}`] : [],
+    ),
+  ];
+}
