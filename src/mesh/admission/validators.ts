@@ -11,7 +11,7 @@ export interface Validator {
   /** What it judges, in words. */
   judges: string;
   /** What a stock install has, for a user who may not read it. */
-  stock: { configuration: string; webhook: string; groups: string[]; selectors: Partial<WebhookSpec> };
+  stock: { configuration: string; webhook: string; service: string; groups: string[]; selectors: Partial<WebhookSpec> };
   /** An object that fits the CRD's schema, and that this validator has refused in every release. */
   canary: { group: string; kind: string; annotations?: Record<string, string>; spec: Record<string, unknown> };
 }
@@ -33,6 +33,7 @@ export const VALIDATORS: readonly Validator[] = [
     stock: {
       configuration: "linkerd-sp-validator-webhook-config",
       webhook: "linkerd-sp-validator.linkerd.io",
+      service: "linkerd-sp-validator",
       groups: ["linkerd.io"],
       selectors: UNLESS_OPTED_OUT,
     },
@@ -50,6 +51,7 @@ export const VALIDATORS: readonly Validator[] = [
     stock: {
       configuration: "linkerd-policy-validator-webhook-config",
       webhook: "linkerd-policy-validator.linkerd.io",
+      service: "linkerd-policy-validator",
       groups: ["policy.linkerd.io", GATEWAY_GROUP],
       selectors: UNLESS_OPTED_OUT,
     },
@@ -67,6 +69,7 @@ export const VALIDATORS: readonly Validator[] = [
     stock: {
       configuration: "istiod-default-validator",
       webhook: "validation.istio.io",
+      service: "istiod",
       groups: ["networking", "security", "telemetry", "extensions"].map((name) => `${name}.istio.io`),
       selectors: { objectSelector: { matchExpressions: [{ key: REVISION_LABEL, operator: "DoesNotExist" }] } },
     },

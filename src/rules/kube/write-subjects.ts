@@ -38,10 +38,12 @@ export const verdicts = subjectsOf((change: Change, evidence): [(Subject & { all
 export function failedWebhook({ refusal, by, host }: DryRun, called: readonly Webhook[]): Webhook | undefined {
   if (refusal !== "call-failed") return undefined;
   const namesakes = called.filter(({ name }) => name === by);
-  const isAt = ({ service, origin }: Webhook): boolean =>
-    service ? `${hostOf(service)}:${service.port}` === host : origin === `https://${host?.replace(/:443$/, "")}`;
-  const atHost = host === undefined ? namesakes : namesakes.filter(isAt);
-  return atHost.find(({ failurePolicy }) => failurePolicy === "Fail") ?? namesakes.find(({ isAssumed }) => isAssumed);
+  const isAt = ({ service, origin, validator, isAssumed }: Webhook): boolean => {
+    if (host === undefined) return !isAssumed;
+    if (isAssumed) return host.startsWith(`${validator?.stock.service}.`) && host.endsWith(":443");
+    return service ? `${hostOf(service)}:${service.port}` === host : origin === `https://${host.replace(/:443$/, "")}`;
+  };
+  return namesakes.find((webhook) => isAt(webhook) && (webhook.isAssumed || !failsOpen(webhook)));
 }
 
 export interface WebhookSubject extends Subject {

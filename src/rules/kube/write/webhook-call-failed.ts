@@ -42,7 +42,7 @@ export const webhookCallFailed = defineRule({
         evidence: texts.map((text) => ({ source: DRY_RUN, detail: run.host ? `${run.host}: ${text}` : text })),
         help: isFound
           ? "Your file is not at fault. Mend what the error names, or the API server's path to the webhook."
-          : `Your file is not at fault. The configuration's name is a guess: ask an administrator for the one with webhook ${name}${run.host ? ` at ${run.host}` : ""}.`,
+          : `Your file is not at fault. The configuration's name could not be read: ask an administrator for the one with webhook ${name}${run.host ? ` at ${run.host}` : ""}.`,
         kubectl: isFound ? undefined : LISTING,
       };
     });
