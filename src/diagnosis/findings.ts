@@ -116,6 +116,9 @@ function causes(cause: Node, symptom: Node): boolean {
     (cause.draft.effect === "later" && !cause.draft.causesErrors && symptom.draft.effect !== "later")
   )
     return false;
+  // A control plane's scope is everything, and yet it serves only its own validators.
+  const isOnOtherAxis = symptom.rule.axis === "write" && cause.rule.axis !== "write";
+  if (isOnOtherAxis && !cause.rule.id.startsWith(`${symptom.draft.partOf}/`)) return false;
   return symptom.scopes.every((scope) => cause.scopes.some((other) => related(scope, other)));
 }
 

@@ -35,7 +35,7 @@ export async function sendToApi(
   return response as IncomingMessage;
 }
 
-function jsonObject(body: string): Record<string, unknown> | undefined {
+export function jsonObject(body: string): Record<string, unknown> | undefined {
   try {
     const value: unknown = JSON.parse(body);
     return isRecord(value) ? value : undefined;

@@ -50,6 +50,8 @@ export interface Draft {
   exposesFailure?: boolean;
   /** Harmless so far, and yet able to be the cause of an error: it then takes that error's severity. */
   causesErrors?: boolean;
+  /** On the write axis: the mesh whose own rules may explain it, by their ids' prefix. Otherwise none may. */
+  partOf?: string;
   /** What it can explain, where that is less than all that its subject covers. */
   scopes?: string[];
   /** It says that some object does not exist, which files alone cannot show. */

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { ISTIO_RULES, LINKERD_RULES, RULES } from "../../src/rules/index.js";
+import { ISTIO_RULES, LINKERD_RULES, RULES, WRITE_RULES } from "../../src/rules/index.js";
 import { shortId } from "../support/world-cases.js";
 import { CASES } from "./cases/index.js";
 import { ISTIO_CASES } from "./istio/index.js";
@@ -37,6 +37,12 @@ const PROMISED_ISTIO = `
   service-not-exported sidecar-scope step-unknown subset-empty subset-undefined timeout-exceeded tls-to-plaintext
   token-refused version-skew virtual-service-unused
 `;
+const PROMISED_WRITE = `
+  admission-policy-denied copy-stale field-immutable field-unknown invalid-admitted kind-not-served
+  namespace-missing schema-violated server-warning validator-denied validator-fails-open validator-skips
+  webhook-call-failed webhook-certificate-expiring webhook-certificate-invalid webhook-denied webhook-no-endpoints
+  webhook-service-missing webhook-unresponsive write-forbidden write-refused
+`;
 const ONLY_UNKNOWNS = ["caller-unknown", "mesh-absent", "step-unknown"];
 
 const ROOT = new URL("../../src/rules/", import.meta.url);
@@ -57,6 +63,10 @@ test("every rule file is registered once, under its mesh, axis and name", () => 
 
 test.each(MESHES)("the ids of $mesh are those that were promised", ({ ids, promised }) => {
   expect(ids).toEqual(promised.trim().split(/\s+/));
+});
+
+test("the ids of the write axis are those that were promised", () => {
+  expect(WRITE_RULES.map(({ id }) => shortId(id))).toEqual(PROMISED_WRITE.trim().split(/\s+/));
 });
 
 test("a rule explains only other rules that exist", () => {

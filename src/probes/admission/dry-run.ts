@@ -1,17 +1,12 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { DryRunAnswer, DryRunRequest, Plain } from "../../evidence/admission/requests.js";
 import { gap, type Observation, observed } from "../../evidence/observation.js";
-import { isRecord } from "../../support/collections.js";
-import { readBody } from "../http-body.js";
-import { refusalGap, sendToApi, transportGap } from "../kube-api.js";
+import { jsonObject, refusalGap, sendPatiently, transportGap } from "../kube-api.js";
 import type { KubeConnection } from "../kube-connection.js";
 import { applyPatch, asApplied } from "./apply-patch.js";
 
 const METHODS = { get: "GET", create: "POST", patch: "PATCH" } as const;
 /** The kinds of these groups take a strategic patch. */
 const BUILT_IN_GROUPS = ["", "apps", "batch"];
-const MOST_TRIES = 6;
-const FIRST_PAUSE_MS = 250;
 
 /** A URL parser would read these as a step up the path, and the API server allows none of them. */
 const isSegment = (text: string): boolean => !/^\.{0,2}$|[/%]/.test(text);
@@ -40,15 +35,6 @@ function warningsIn(header = ""): string[] {
   ].map(([, text = ""]) => text.replace(/\\(.)/g, "$1"));
 }
 
-function parsed(text: string): Plain | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isRecord(value) && typeof value.kind === "string" ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 /** Does what `kubectl apply --dry-run=server` does: reads the live object, then creates or patches. */
 export async function dryRunApply(
   connection: KubeConnection,
@@ -64,24 +50,13 @@ export async function dryRunApply(
   async function ask(verb: DryRunAnswer["verb"], sent?: Plain, type = "json"): Promise<Observation<DryRunAnswer>> {
     const headers = { accept: "application/json", ...(sent && { "content-type": `application/${type}` }) };
     const outgoing = { method: METHODS[verb], path: pathOf(request, verb), headers };
-    for (let tries = 1; ; tries++) {
-      const response = await sendToApi(
-        connection,
-        { ...outgoing, body: sent && Buffer.from(JSON.stringify(sent)) },
-        signal,
-      );
-      const text = await readBody(response);
-      const code = response.statusCode ?? 0;
-      if (code === 429 && tries < MOST_TRIES) {
-        const asked = Number(response.headers["retry-after"]) * 1000;
-        await sleep(asked || FIRST_PAUSE_MS * 2 ** tries, undefined, { signal });
-        continue;
-      }
-      // Whatever else answers, such as a proxy's error page, may echo the request, so its text is dropped.
-      const body = parsed(text);
-      if (!body || code === 401 || code === 429) return refusalGap(code, "");
-      return observed({ verb, code, body, warnings: warningsIn(response.headers.warning) });
-    }
+    const bytes = sent && Buffer.from(JSON.stringify(sent));
+    const { response, body: text } = await sendPatiently(connection, { ...outgoing, body: bytes }, signal);
+    const code = response.statusCode ?? 0;
+    // Whatever else answers, such as a proxy's error page, may echo the request, so its text is dropped.
+    const body = jsonObject(text);
+    if (typeof body?.kind !== "string" || code === 401) return refusalGap(code, "");
+    return observed({ verb, code, body, warnings: warningsIn(response.headers.warning) });
   }
 
   try {

@@ -75,6 +75,8 @@ export function defineBrokenWebhookRule({ wordings, ...info }: BrokenWebhookRule
             culprit: webhookField(webhook, field),
             alternatives: health.service ? [refOf(health.service)] : [],
             effect: effectOf(subject),
+            // Asked about a write, the webhook is the answer. Asked about the mesh, its control plane is.
+            partOf: subject.manifests ? undefined : webhook.validator?.mesh,
             message: `${titleOf(webhook)} ${cause}${where}, so ${when}${consequenceOf(subject, health.sound.length > 0)}.`,
             evidence: [
               ...troubles.map(({ pod, detail }) => ({

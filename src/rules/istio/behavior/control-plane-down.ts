@@ -11,7 +11,13 @@ export const controlPlaneDown = defineRule({
   axis: "behavior",
   stage: "control-plane",
   views: ["served", "held"],
-  explains: [...WITHOUT_UPDATES, "istio/proxy-disconnected", "istio/certificate-expiry", "istio/certificate-missing"],
+  explains: [
+    ...WITHOUT_UPDATES,
+    "istio/proxy-disconnected",
+    "istio/certificate-expiry",
+    "istio/certificate-missing",
+    "kube/webhook-no-endpoints",
+  ],
   page: {
     title: "No replica of istiod is ready",
     cause:

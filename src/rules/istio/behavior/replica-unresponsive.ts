@@ -23,7 +23,7 @@ export const replicaUnresponsive = defineRule({
   axis: "behavior",
   stage: "control-plane",
   views: ["served"],
-  explains: [...WITHOUT_UPDATES, "istio/proxy-disconnected", "istio/control-plane-down"],
+  explains: [...WITHOUT_UPDATES, "istio/proxy-disconnected", "istio/control-plane-down", "kube/webhook-unresponsive"],
   page: {
     title: "A replica of istiod hangs",
     cause:

@@ -12,7 +12,12 @@ export const controlPlaneDown = defineRule({
   stage: "control-plane",
   stream: "get",
   views: ["served"],
-  explains: ["linkerd/proxy-cut-off", "linkerd/calls-shed", "linkerd/endpoints-unreachable"],
+  explains: [
+    "linkerd/proxy-cut-off",
+    "linkerd/calls-shed",
+    "linkerd/endpoints-unreachable",
+    "kube/webhook-no-endpoints",
+  ],
   page: {
     title: "No destination replica is ready",
     cause:
