@@ -61,7 +61,7 @@ export function addClusterOptions(command: Command, timeoutSeconds = 10, maxPods
 export function addReportOptions(command: Command): Command {
   return command
     .optionsGroup("Report:")
-    .addOption(outputOption("text", "json", "yaml", "junit", "markdown"))
+    .addOption(outputOption("text", "json", "yaml", "junit", "markdown", "sarif"))
     .addOption(
       new Option("--fail-on <severity>", "the least severity that exits 1")
         .choices(["error", "warning"])

@@ -10,7 +10,9 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, isAbsolute, relative, sep } from "node:path";
+import { pathToFileURL } from "node:url";
+import { STANDARD_INPUT } from "../evidence/manifest.js";
 import { codeOf, UsageError } from "../support/errors.js";
 
 const REASONS: Record<string, string> = {
@@ -20,6 +22,14 @@ const REASONS: Record<string, string> = {
   ENOSPC: "the disk is full",
 };
 const reasonOf = (error: unknown): string => REASONS[codeOf(error) ?? ""] ?? codeOf(error) ?? "unknown error";
+
+/** Relative to the working folder, which in CI is the repository's root, for a file that lies under it. */
+export function uriOf(file: string): string | undefined {
+  if (file === STANDARD_INPUT) return undefined;
+  const path = relative(".", file);
+  const steps = path.split(sep);
+  return steps[0] === ".." || isAbsolute(path) ? pathToFileURL(file).href : steps.map(encodeURIComponent).join("/");
+}
 
 export const cannotRead = (path: string, error: unknown): UsageError =>
   new UsageError(`Cannot read ${path}: ${reasonOf(error)}.`, "Check the path.");

@@ -5,14 +5,16 @@ import { toReport } from "../diagnosis/verdict.js";
 import { toJson, toYaml } from "../render/data.js";
 import { reportJunit } from "../render/report-junit.js";
 import { reportMarkdown } from "../render/report-markdown.js";
+import { reportSarif } from "../render/report-sarif.js";
 import { reportText } from "../render/report-text.js";
 import type { Terminal } from "../render/style.js";
 import { CannotTellError, EXIT, type ExitCode, UsageError } from "../support/errors.js";
 import { capitalize } from "../support/text.js";
+import { uriOf } from "./files.js";
 import type { Host } from "./host.js";
 import { parseIgnore, readIgnoreFile } from "./ignore-file.js";
 
-export type ReportFormat = "text" | "json" | "yaml" | "junit" | "markdown";
+export type ReportFormat = "text" | "json" | "yaml" | "junit" | "markdown" | "sarif";
 
 export interface ReportFlags {
   output: ReportFormat;
@@ -54,6 +56,8 @@ export function renderReport(
       return toJson(report);
     case "yaml":
       return toYaml(report);
+    case "sarif":
+      return reportSarif(report, uriOf);
     case "junit":
       return reportJunit(report, failOn);
     case "markdown":

@@ -1,7 +1,7 @@
 import type { Evidence } from "../evidence/evidence.js";
 import { type Change, lineOf, type Manifest } from "../evidence/manifest.js";
 import { fullName } from "../mesh/kube/refs.js";
-import { WRITE_RULES } from "../rules/index.js";
+import { ANNOTATION_RULES, WRITE_RULES } from "../rules/index.js";
 import { groupBy, unique } from "../support/collections.js";
 import { Unmodelled } from "../support/errors.js";
 import { listOf, plural } from "../support/text.js";
@@ -9,6 +9,8 @@ import { type Examination, runAll } from "./examination.js";
 import { pointAtFiles } from "./locate.js";
 
 const MOST_REPEATS_NAMED = 5;
+
+const isJudged = ({ isChecked, annotationFlaws }: Manifest): boolean => isChecked || annotationFlaws !== undefined;
 
 function tally(manifests: readonly Manifest[]): string {
   const kinds = [...groupBy(manifests, ({ kind }) => kind || "other YAML")];
@@ -35,8 +37,8 @@ function repeatNotes(manifests: readonly Manifest[]): string[] {
 
 /** What was checked, what was only context, and what is given twice. */
 export function changeNotes({ manifests }: Change): string[] {
-  const checked = manifests.filter(({ isChecked }) => isChecked);
-  const skipped = manifests.filter(({ isChecked }) => !isChecked);
+  const checked = manifests.filter(isJudged);
+  const skipped = manifests.filter((each) => !isJudged(each));
   return [
     ...(checked.length > 0 ? [`Checked ${plural(checked.length, "object")}: ${tally(checked)}.`] : []),
     ...(skipped.length > 0 ? [`Skipped ${skipped.length} of other kinds: ${tally(skipped)}.`] : []),
@@ -63,7 +65,7 @@ export function examineChange(change: Change, evidence: Evidence): Examination {
     notes: changeNotes(change),
     checked: true,
   };
-  if (!manifests.some(({ isChecked }) => isChecked))
+  if (!manifests.some(isJudged))
     return { ...header, runs: WRITE_RULES.slice(0, 1).map((rule) => ({ rule, outcome: { obstacle: NOTHING } })) };
-  return pointAtFiles({ ...header, runs: runAll(WRITE_RULES, change, evidence) }, manifests);
+  return pointAtFiles({ ...header, runs: runAll([...WRITE_RULES, ...ANNOTATION_RULES], change, evidence) }, manifests);
 }

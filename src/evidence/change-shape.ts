@@ -9,6 +9,8 @@ const mapOfEach =
   (value) =>
     isRecord(value) && Object.values(value).every(check);
 
+const wording = { field: text, problem: text, correction: absentOr(text) };
+
 const manifestShape = shape({
   index: place,
   file: text,
@@ -30,10 +32,17 @@ const manifestShape = shape({
   faults: listOfEach(
     shape({
       layer: oneOf("version", "schema", "unknown-field", "validator"),
-      field: text,
-      problem: text,
-      correction: absentOr(text),
+      ...wording,
     }),
+  ),
+  annotationFlaws: absentOr(
+    listOfEach(
+      shape({
+        ...wording,
+        mesh: oneOf("linkerd", "istio"),
+        outcome: oneOf("ignored", "not-injected", "injection-fails", "pod-fails", "hidden"),
+      }),
+    ),
   ),
   lines: mapOfEach(count),
 });

@@ -13,6 +13,12 @@ export interface Fault {
   correction?: string;
 }
 
+/** A mesh annotation that no validator refuses, and that does not do what it says. */
+export interface AnnotationFlaw extends Omit<Fault, "layer"> {
+  mesh: "linkerd" | "istio";
+  outcome: "ignored" | "not-injected" | "injection-fails" | "pod-fails" | "hidden";
+}
+
 export interface Manifest {
   /** Its place among all the objects that were given. It keys the queries about it. */
   index: number;
@@ -34,6 +40,8 @@ export interface Manifest {
   replacedBy?: number;
   /** Found from the plain values, before redaction. */
   faults: Fault[];
+  /** Present for a Service or a workload, and for a Namespace that has any. */
+  annotationFlaws?: AnnotationFlaw[];
   /** By field, for those that a report has pointed at. */
   lines: Record<string, number>;
 }

@@ -24,7 +24,7 @@ import {
 const MOST_FINDINGS = 200;
 
 /** Keeps text from becoming markup, HTML, a link or a mention. */
-function plain(text: string): string {
+export function plain(text: string): string {
   return text.replace(/[\\`*_[\]<>|~#&!$@]|:(?=\/\/)|(?<=www)\./g, "\\$&");
 }
 

@@ -7,10 +7,12 @@ import { suggestion } from "../support/nearest.js";
 import { resourceNotServed } from "./envoy/behavior/resource-not-served.js";
 import * as envoyCall from "./envoy/call-index.js";
 import * as envoyConfig from "./envoy/config-index.js";
+import { istioAnnotationInvalid } from "./istio/behavior/annotation-invalid.js";
 import * as istio from "./istio/index.js";
 import * as validators from "./kube/validator-index.js";
 import { notWritten } from "./kube/write/not-written.js";
 import * as write from "./kube/write-index.js";
+import { linkerdAnnotationInvalid } from "./linkerd/behavior/annotation-invalid.js";
 import * as linkerd from "./linkerd/index.js";
 import type { Rule, RuleInfo } from "./rule.js";
 
@@ -20,6 +22,7 @@ export const LINKERD_RULES: readonly Rule[] = inOrder(...Object.values(linkerd))
 export const ISTIO_RULES: readonly Rule[] = inOrder(...Object.values(istio));
 export const ENVOY_CALL_RULES: readonly Rule<EnvoyQuestion>[] = inOrder(...Object.values(envoyCall));
 export const WRITE_RULES: readonly Rule<Change>[] = inOrder(...Object.values(write));
+export const ANNOTATION_RULES: readonly Rule<Change>[] = [linkerdAnnotationInvalid, istioAnnotationInvalid];
 /** Those of WRITE_RULES that need no change, and so serve `check`. */
 export const VALIDATOR_RULES: readonly Rule<ValidatorQuestion>[] = inOrder(...Object.values(validators));
 
@@ -28,6 +31,7 @@ export const RULES: readonly RuleInfo[] = [
   ...LINKERD_RULES,
   ...ISTIO_RULES,
   ...inOrder<RuleInfo>(...WRITE_RULES, notWritten),
+  ...ANNOTATION_RULES,
   ...inOrder<RuleInfo>(resourceNotServed, ...ENVOY_CALL_RULES, ...Object.values(envoyConfig)),
 ];
 

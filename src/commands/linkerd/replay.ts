@@ -28,7 +28,7 @@ export async function replayLinkerd(
   const load = REPLAYS.get(recording.command);
   if (!load) return undefined;
   const origin = `${name} is a recording of meshdx ${recording.command}`;
-  if (output === "junit" || output === "markdown")
+  if (output === "junit" || output === "markdown" || output === "sarif")
     throw new UsageError(`${origin}, which has no ${output} output.`, "Use -o text, json or yaml.");
   if (ignore || ignoreFile || allowUnknown || failOn !== "error")
     throw new UsageError(

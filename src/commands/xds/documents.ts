@@ -1,4 +1,5 @@
 import type { FieldPath } from "../../evidence/envoy/messages.js";
+import { STANDARD_INPUT } from "../../evidence/manifest.js";
 import { readText } from "../files.js";
 import { lineFinder } from "../yaml/lines.js";
 import { ENVOY_YAML, parseYaml } from "./envoy-yaml.js";
@@ -31,6 +32,6 @@ export function parseDocuments(text: string, file: string): Document[] {
 
 /** The documents of a YAML or JSON file that are not empty, with values as Envoy reads them. "-" is standard input. */
 export async function readDocuments(path: string): Promise<Document[]> {
-  const [file, fd] = path === "-" ? ["standard input", 0] : [path];
+  const [file, fd] = path === "-" ? [STANDARD_INPUT, 0] : [path];
   return parseDocuments(await readText(file, MOST_BYTES, fd), file);
 }

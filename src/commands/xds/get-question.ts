@@ -57,7 +57,7 @@ function checkFlags(type: XdsType | undefined, names: string[], flags: GetFlags)
   if (duration !== undefined && !watch) throw new UsageError("--duration is for --watch.", "Add it, or use --timeout.");
   if (watch && save !== undefined)
     throw new UsageError("--save records one look, and not a watch.", "Keep the timeline with -o json > FILE.");
-  if (watch && (output === "junit" || output === "markdown"))
+  if (watch && (output === "junit" || output === "markdown" || output === "sarif"))
     throw new UsageError(`--watch has no ${output} output.`, "Use -o text, json or yaml.");
 }
 

@@ -1,10 +1,11 @@
 import type { Fault, Manifest } from "../../evidence/manifest.js";
+import { annotationFlaws } from "./annotations/flaws.js";
 import { Conformer } from "./conform.js";
 import { kindOf } from "./kinds.js";
 import { checkMetadata } from "./metadata.js";
 import { Place } from "./place.js";
 
-export interface Judgement extends Pick<Manifest, "isChecked" | "faults"> {
+export interface Judgement extends Pick<Manifest, "isChecked" | "faults" | "annotationFlaws"> {
   /** As the API server would store it, in the fields that are known here. Absent if it is malformed. */
   stored?: Record<string, unknown>;
 }
@@ -46,7 +47,9 @@ export function judge(written: Record<string, unknown>): Judgement {
   kind.complete?.(stored);
   checkMetadata(stored.at("metadata"));
   const isReadable = kind.check?.(stored) !== false && isServed && !conformer.isMalformed;
+  const flaws = ["", "apps", "batch"].includes(kind.group) ? annotationFlaws(stored) : undefined;
   return {
+    annotationFlaws: kind.isContext && flaws?.length === 0 ? undefined : flaws,
     isChecked: !kind.isContext,
     faults: kind.isContext ? [] : [...faults, ...withoutEchoes(faults, later)],
     stored: isReadable && stored.at("metadata").at("name").isFilled ? value : undefined,

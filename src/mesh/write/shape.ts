@@ -42,3 +42,12 @@ export const object = (fields: Record<string, Shape>, ...required: string[]): Sh
 export const array = (items: Shape): Shape => ({ type: "array", items });
 export const choice = (...values: string[]): Shape => ({ type: "string", enum: values });
 export const matching = (pattern: string, max?: number): Shape => ({ type: "string", pattern, max });
+
+/** A copy of `shape` in which the shape at a path is changed, or with undefined removed. Lists are stepped through. */
+export function edited(shape: Shape, path: string, change: (old: Shape) => Shape | undefined): Shape {
+  if (shape.items) return { ...shape, items: edited(shape.items, path, change) };
+  const [key = "", ...rest] = path.split(".");
+  const { [key]: old = TEXT, ...others } = shape.fields ?? {};
+  const changed = rest.length > 0 ? edited(old, rest.join("."), change) : change(old);
+  return { ...shape, fields: changed ? { ...others, [key]: changed } : others };
+}

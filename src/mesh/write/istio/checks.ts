@@ -4,7 +4,7 @@ import { checkDestinationRule, checkGateway, checkServiceEntry, checkSidecar } f
 import { checkAuthorizationPolicy, checkPeerAuthentication, checkRequestAuthentication } from "./security.js";
 import { checkVirtualService } from "./virtual-service.js";
 
-const CHECKS = new Map<string | undefined, (root: Place) => void>([
+const CHECKS = new Map<string, (root: Place) => void>([
   ["VirtualService", checkVirtualService],
   ["DestinationRule", checkDestinationRule],
   ["Gateway", checkGateway],
@@ -16,9 +16,13 @@ const CHECKS = new Map<string | undefined, (root: Place) => void>([
   ["RequestAuthentication", checkRequestAuthentication],
 ]);
 
+const NEED_SPEC = ["VirtualService", "DestinationRule", "Gateway", "Sidecar"];
+
 /** The checks of istiod's validator, and the CRDs' rules in CEL, that people most often fail. */
 export function checkIstioObject(root: Place): undefined {
   for (const label of root.each("spec.selector.matchLabels.*", "spec.workloadSelector.*.*"))
     if (label.text?.includes("*")) label.mustBe("a label's exact value, with no *", undefined, "schema");
-  CHECKS.get(root.at("kind").text)?.(root);
+  const kind = root.at("kind").text ?? "";
+  if (NEED_SPEC.includes(kind) && !root.at("spec").isSet) root.at("spec").refuse("is required");
+  CHECKS.get(kind)?.(root);
 }

@@ -106,6 +106,7 @@ export function checkServiceEntry(root: Place): void {
     endpoints.fault("schema", "cannot be set unless resolution is STATIC or DNS");
   if (resolution === "DNS_ROUND_ROBIN" && endpoints.items.length > 1)
     endpoints.fault("schema", "can hold only one endpoint with resolution DNS_ROUND_ROBIN");
+  for (const endpoint of endpoints.each("*")) checkSomeOf(endpoint, ["address", "network"], "schema");
   const names = spec.each("ports.*.name").map(({ text = "" }) => text);
   for (const port of endpoints.each("*.ports.*"))
     if (!names.includes(String(port.key)))
@@ -128,6 +129,8 @@ export function checkSidecar(root: Place): void {
   checkDistinct(spec.each("ingress.*.port.number"));
   for (const port of spec.each("ingress.*.port", "egress.*.port")) {
     checkProtocol(port.at("protocol"));
+    if (port.at("name").isFilled) checkLabel(port.at("name"));
+    if (!port.parent?.at("bind").text?.startsWith("unix://")) checkSomeOf(port, ["number"]);
     checkRange(port.at("number"), 0, 65535);
   }
   for (const endpoint of spec.each("ingress.*.defaultEndpoint"))

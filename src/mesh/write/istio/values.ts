@@ -54,6 +54,8 @@ export function checkScopedHost(place: Place, needsNamespace: boolean): void {
     place.mustBe("NAMESPACE/HOST, where . is this namespace and * is any", isHost(host) ? `*/${host}` : undefined);
   else if (namespace !== undefined && !/^[*.~]$/.test(namespace) && !isLabel(namespace.replace(/^~/, "")))
     place.mustBe("NAMESPACE/HOST, where . is this namespace and * is any");
+  else if (!needsNamespace && host !== "*" && isHost(host) && !host.includes("."))
+    place.mustBe("a full name, with a dot, or *");
   else if (!isHost(host) && !isIP(host))
     place.mustBe("a DNS name with no scheme, port or path, and * only at its start");
 }

@@ -93,6 +93,7 @@ function checkHttpRule(rule: Place): void {
     checkApart(rewrite, "uri", ["uriRegexRewrite"]);
     checkRe2(rewrite.at("uriRegexRewrite").at("match"));
   }
+  checkSomeOf(rule.at("redirect"), ["uri", "authority", "scheme", "port", "derivePort", "prefixRewrite"]);
   checkSomeOf(rule.at("fault"), ["abort", "delay"]);
   for (const code of rule.each("redirect.redirectCode")) if (code.isFilled) checkRange(code, 300, 399);
   for (const status of rule.each("fault.abort.httpStatus", "directResponse.status")) checkRange(status, 200, 600);
@@ -128,6 +129,8 @@ function checkHosts(spec: Place): void {
       .find((other) => covers(other.text ?? "", text) || covers(text, other.text ?? ""));
     if (earlier) host.refuse(`overlaps ${earlier.field}`);
   }
+  for (const name of spec.each("tls.*.match.*.sniHosts.*"))
+    if (!hosts.some(({ text = "" }) => covers(text, name.text ?? text))) name.mustBe("covered by one of spec.hosts");
   if (hosts.length === 0 && ["gateways", "tls", "tcp"].some((key) => spec.at(key).isFilled))
     spec.at("hosts").refuse("is required, except in a delegate, which has only http rules and no gateways");
 }

@@ -1,5 +1,6 @@
 import { optional } from "../../../evidence/attempt.js";
 import { POLICY_GROUP } from "../../../evidence/linkerd/resources.js";
+import { parseGoDuration } from "../../../support/duration.js";
 import { compileRustRegex } from "../../../support/rust-regex.js";
 import { parseRetry, parseTimeouts } from "../../linkerd/annotations.js";
 import { rightDuration } from "../corrections.js";
@@ -67,7 +68,8 @@ function checkOwnRule(rule: Place): void {
   }
   const [request, backend] = ["request", "backendRequest"].map((key) => {
     const timeout = rule.at("timeouts").at(key);
-    const ms = checkGoDuration(timeout);
+    // The validator counts in more bits than Go, so it takes any length of time.
+    const ms = parseGoDuration(timeout.text ?? "") ?? checkGoDuration(timeout);
     if (ms !== undefined && ms < 0) timeout.mustBe("zero or more");
     return ms;
   });

@@ -6,6 +6,7 @@ import {
   array,
   BOOLEAN,
   choice,
+  edited,
   INT_OR_STRING,
   INTEGER,
   LABEL_PATTERN,
@@ -129,15 +130,6 @@ export const RATE_LIMIT = object(
   },
   "targetRef",
 );
-
-/** A copy of `shape` in which the shape at a path is changed, or with undefined removed. Lists are stepped through. */
-function edited(shape: Shape, path: string, change: (old: Shape) => Shape | undefined): Shape {
-  if (shape.items) return { ...shape, items: edited(shape.items, path, change) };
-  const [key = "", ...rest] = path.split(".");
-  const { [key]: old = TEXT, ...others } = shape.fields ?? {};
-  const changed = rest.length > 0 ? edited(old, rest.join("."), change) : change(old);
-  return { ...shape, fields: changed ? { ...others, [key]: changed } : others };
-}
 
 /** Linkerd's own HTTPRoute is an early copy of the Gateway API's, so it is described by how it differs. */
 export function routeShapes(): Record<string, Shape> {
