@@ -5,7 +5,7 @@ import { KUBE_YAML } from "./kube-yaml.js";
 
 // Two slips that a parser reports obscurely or not at all: a template that was not rendered, and a tab as indentation.
 
-const SUSPECT = /\{\{|^ *\t(?=[ \t]*[^\s#])/gm;
+const SUSPECT = /\{\{|(?<=^|\s)#|^ *\t(?=[ \t]*[^\s#])/gm;
 const MESH_OBJECT = /^apiVersion:.*(linkerd\.io|istio\.io|gateway\.networking)/m;
 const HELM_ACTION = /\{\{-?\s*(\$?\.(Values|Release|Chart)\b|(include|template|toYaml) )/;
 const BEFORE_VALUE = /(?:\s|#.*|[&!]\S*){0,5000}/y;
@@ -14,6 +14,11 @@ interface Span {
   from: number;
   to: number;
   excuses: "tabs" | "templates" | "both";
+}
+
+function endOfLine(text: string, from: number): number {
+  const end = text.indexOf("\n", from);
+  return end < 0 ? text.length : end;
 }
 
 /** The stretches where the suspects are legal, up to where the parser stopped. */
@@ -39,7 +44,7 @@ function survey(text: string): { spans: Span[]; end: number } {
     return { spans, end: text.length };
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    return { spans, end: `${text}\n`.indexOf("\n", error.mark.position) };
+    return { spans, end: endOfLine(text, error.mark.position) };
   }
 }
 
@@ -50,12 +55,16 @@ export function refuseSlips(text: string, file: string, linesBefore: number): vo
   for (const { from, to, excuses } of spans)
     for (const slip of ["tabs", "templates"] as const)
       if (excuses === slip || excuses === "both") excused[slip].fill(1, from, to);
+  let commentEnd = 0;
   for (const { 0: found, index } of text.matchAll(SUSPECT)) {
     const at = index + found.length - 1;
-    if (at > end && end >= 0) return;
-    const isTab = found !== "{{";
-    if (excused[isTab ? "tabs" : "templates"][at]) continue;
-    if (!isTab && /(^|\s)#/.test(text.slice(text.lastIndexOf("\n", index) + 1, index))) continue;
+    if (at > end) return;
+    const isTab = found.endsWith("\t");
+    if (at < commentEnd || excused[isTab ? "tabs" : "templates"][at]) continue;
+    if (found === "#") {
+      commentEnd = endOfLine(text, at);
+      continue;
+    }
     const place = `${file}:${linesBefore + countLines(text.slice(0, index))}`;
     throw isTab
       ? new UsageError(`${place}: a tab indents this line, and YAML takes only spaces.`, "Replace it with spaces.")

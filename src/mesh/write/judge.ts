@@ -42,6 +42,8 @@ export function judge(written: Record<string, unknown>): Judgement {
   const isServed = faults.length === 0;
   const conformer = new Conformer();
   const value = conformer.conform(root, shape) as Record<string, unknown>;
+  // A write does not set the status.
+  delete value.status;
   const later: Fault[] = [];
   const stored = new Place(value, later);
   kind.complete?.(stored);

@@ -17,7 +17,6 @@ export interface Kind {
   complete?(root: Place): void;
 }
 
-/** A write ignores the status, so nothing of it is kept. */
 export const STATUS: Shape = { type: "object", others: "unread" };
 
 export const rootShape = (fields: Record<string, Shape>, ...required: string[]): Shape =>

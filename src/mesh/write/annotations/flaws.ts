@@ -28,7 +28,7 @@ const nameIn = (key: string): string =>
     .replace(/[-_]/g, "");
 /** Under these, a known name is one that was given the wrong prefix. */
 const OWN_PREFIX =
-  /^((config|config\.alpha|balancer)\.)?linkerd\.io\/|^((traffic|sidecar|proxy|traffic\.sidecar)\.)?istio\.io\//;
+  /^((config|config\.alpha|balancer|retries|timeouts)\.)?linkerd\.io\/|^((traffic|sidecar|proxy|traffic\.sidecar)\.)?istio\.io\//;
 
 /** A key that is near no known one may be a newer release's or an extension's, and is let be. */
 function meantBy(key: string): Known | undefined {
