@@ -20,6 +20,7 @@ export interface SourceMatch {
 export interface HttpMatch extends SourceMatch {
   name?: string;
   uri?: StringMatch;
+  ignoreUriCase?: boolean;
   method?: StringMatch;
   authority?: StringMatch;
   headers?: Record<string, StringMatch>;
@@ -42,6 +43,8 @@ export interface HttpRule {
   name?: string;
   match?: HttpMatch[];
   route?: RouteDestination[];
+  mirror?: RouteDestination["destination"];
+  mirrors?: RouteDestination[];
   delegate?: { name?: string; namespace?: string };
   directResponse?: { status?: number; body?: Labels };
   timeout?: string;
@@ -122,6 +125,10 @@ export interface ServiceEntry extends KubeObject {
     exportTo?: string[];
   };
   status?: { addresses?: { value?: string; host?: string }[]; conditions?: Condition[] };
+}
+
+export interface WorkloadEntry extends KubeObject {
+  spec: { address?: string; labels?: Labels; serviceAccount?: string };
 }
 
 export interface TargetRef {
@@ -210,6 +217,10 @@ export interface MeshConfig {
   enableAutoMtls?: boolean;
   /** The control plane watches only some namespaces. */
   hasDiscoverySelectors: boolean;
+  /** It also takes config from servers other than Kubernetes. */
+  hasConfigSources?: boolean;
+  /** The extension providers that a CUSTOM policy can name. Absent in an older recording. */
+  authorizers?: string[];
   defaultExports: { Service?: string[]; VirtualService?: string[]; DestinationRule?: string[] };
 }
 

@@ -5,7 +5,15 @@ import { builtIn, get, list, PODS, type Resource } from "../kube-queries.js";
 import { keepSpec, type RawObject } from "../kube-redaction.js";
 import type { Query } from "../query.js";
 import type { Redactor } from "../redactor.js";
-import type { DestinationRule, Gateway, MeshConfig, PeerAuthentication, ServiceEntry, Sidecar } from "./objects.js";
+import type {
+  DestinationRule,
+  Gateway,
+  MeshConfig,
+  PeerAuthentication,
+  ServiceEntry,
+  Sidecar,
+  WorkloadEntry,
+} from "./objects.js";
 import {
   redactAuthorizationPolicy,
   redactEnvoyFilter,
@@ -42,7 +50,7 @@ export const DESTINATION_RULES = resource<DestinationRule>("networking", "destin
 export const SIDECARS = resource<Sidecar>("networking", "sidecars");
 export const GATEWAYS = resource<Gateway>("networking", "gateways");
 export const SERVICE_ENTRIES = resource<ServiceEntry>("networking", "serviceentries");
-export const WORKLOAD_ENTRIES = resource<KubeObject & { spec: { address?: string } }>("networking", "workloadentries");
+export const WORKLOAD_ENTRIES = resource<WorkloadEntry>("networking", "workloadentries");
 export const ENVOY_FILTERS = resource("networking", "envoyfilters", redactEnvoyFilter);
 export const AUTHORIZATION_POLICIES = resource("security", "authorizationpolicies", redactAuthorizationPolicy);
 export const PEER_AUTHENTICATIONS = resource<PeerAuthentication>("security", "peerauthentications");
@@ -60,6 +68,8 @@ interface WrittenMeshConfig {
   outboundTrafficPolicy?: { mode?: string };
   enableAutoMtls?: boolean;
   discoverySelectors?: unknown[];
+  configSources?: { address?: string }[];
+  extensionProviders?: { name?: string }[];
   defaultServiceExportTo?: string[];
   defaultVirtualServiceExportTo?: string[];
   defaultDestinationRuleExportTo?: string[];
@@ -78,6 +88,10 @@ function keepMeshConfig(raw: RawObject): MeshConfig {
     outboundMode: mesh.outboundTrafficPolicy?.mode,
     enableAutoMtls: mesh.enableAutoMtls,
     hasDiscoverySelectors: Boolean(mesh.discoverySelectors?.length),
+    hasConfigSources: mesh.configSources?.some(({ address }) => !address?.startsWith("k8s:")),
+    authorizers: (mesh.extensionProviders ?? []).flatMap((provider) =>
+      Object.keys(provider).some((key) => /^envoy_?ext_?authz/i.test(key)) ? [String(provider.name)] : [],
+    ),
     defaultExports: {
       Service: mesh.defaultServiceExportTo,
       VirtualService: mesh.defaultVirtualServiceExportTo,

@@ -2,7 +2,8 @@ import { mapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { keyed } from "../../evidence/evidence.js";
 import type { DestinationRule, MeshConfig, ServiceEntry, VirtualService } from "../../evidence/istio/objects.js";
-import type { KubeObject, Labels, Pod, Service } from "../../evidence/kube-objects.js";
+import { SERVICE_ENTRIES } from "../../evidence/istio/resources.js";
+import type { KubeObject, Labels, Service } from "../../evidence/kube-objects.js";
 import type { Resource } from "../../evidence/kube-queries.js";
 import { ALL_NAMESPACES, list } from "../../evidence/kube-queries.js";
 import type { Query } from "../../evidence/query.js";
@@ -14,6 +15,12 @@ import type { Install } from "./control-plane.js";
 import { DEFAULT_REVISION } from "./proxy.js";
 
 // Reading Istio's objects, and the words that they share: hosts, exportTo and selectors.
+
+/** Where objects are looked at from: a control plane, and the namespaces that matter most, the nearest first. */
+export interface Vantage {
+  install: Install;
+  namespaces: string[];
+}
 
 /** Objects of one kind that could bear on a call, oldest first. */
 export interface Visible<T> {
@@ -61,6 +68,30 @@ export function hostCovers(pattern: string, host: string): boolean {
 
 export const hostsMeet = (a: string, b: string): boolean => hostCovers(a, b) || hostCovers(b, a);
 
+/** Finds the objects that have a host which covers the wanted one, oldest first. Each list is indexed on first use. */
+export function byHost<T extends KubeObject>(
+  hostsOf: (object: T) => readonly string[],
+): <U extends T>(objects: readonly U[], host: string, install: Install) => U[] {
+  const filed = indexedBy((object: T) =>
+    hostsOf(object).map((host) =>
+      host.startsWith("*") ? "*" : /[.:]/.test(host) ? host : `${namespaceOf(object)}/${host}`,
+    ),
+  );
+  return (objects, host, install) => {
+    const service = serviceNameOf(host, install);
+    const keys = [host, "*", ...(service ? [`${service.namespace}/${service.name}`] : [])];
+    return oldestFirst(unique(keys.flatMap((key) => filed(objects, key)))).filter((object) =>
+      hostsOf(object).some((written) => hostCovers(fullHost(written, object, install), host)),
+    );
+  };
+}
+
+const entriesByHost = byHost(({ spec }: ServiceEntry) => spec.hosts ?? []);
+
+export function entriesCovering(host: string, { namespaces, install }: Vantage, evidence: Evidence): ServiceEntry[] {
+  return entriesByHost(visible(SERVICE_ENTRIES, namespaces, evidence).objects, host, install);
+}
+
 export function serviceHost({ metadata }: Service, { clusterDomain }: Install): string {
   return fqdnOf(metadata, clusterDomain);
 }
@@ -82,7 +113,7 @@ export function isExportedTo(
   );
 }
 
-export const selectsPod = (labels: Labels | undefined, pod: Pod): boolean =>
+export const selectsPod = (labels: Labels | undefined, pod: KubeObject): boolean =>
   selects({ matchLabels: labels }, pod.metadata.labels);
 
 /** An object with a revision label is read by that revision alone. */
@@ -108,13 +139,7 @@ export function serviceNameOf(host: string, { clusterDomain }: Install): Service
   return address?.hostname ? undefined : address;
 }
 
-const WILDCARD = "*";
-const firstLabel = (host: string): string => (host.startsWith("*") ? WILDCARD : (host.split(".")[0] ?? ""));
 export const writtenHosts = ({ spec }: VirtualService | DestinationRule): string[] =>
   "host" in spec ? [spec.host ?? ""] : ((spec as VirtualService["spec"]).hosts ?? []);
-const startingWith = indexedBy((object: VirtualService | DestinationRule) => writtenHosts(object).map(firstLabel));
 
-/** Narrows thousands of objects to the few whose hosts could cover this one. */
-export function mayCover<T extends VirtualService | DestinationRule>(objects: readonly T[], host: string): T[] {
-  return oldestFirst(unique([...startingWith(objects, firstLabel(host)), ...startingWith(objects, WILDCARD)]));
-}
+export const coveringIn = byHost(writtenHosts);

@@ -1,56 +1,59 @@
 import type { Evidence } from "../../evidence/evidence.js";
 import type { DestinationRule, Subset, TrafficPolicy } from "../../evidence/istio/objects.js";
-import { DESTINATION_RULES, SERVICE_ENTRIES } from "../../evidence/istio/resources.js";
-import type { KubeObject, Pod } from "../../evidence/kube-objects.js";
+import { DESTINATION_RULES } from "../../evidence/istio/resources.js";
+import type { KubeObject } from "../../evidence/kube-objects.js";
 import { unique } from "../../support/collections.js";
 import { type ObjectRef, refOf } from "../kube/refs.js";
 import type { Branch } from "./branches.js";
-import type { Call } from "./call.js";
 import { meshConfigOf, rootNamespaceOf } from "./control-plane.js";
 import {
+  type ClusterName,
+  coveringIn,
+  entriesCovering,
   fullHost,
-  hostCovers,
   isExportedTo,
   isOfRevision,
-  mayCover,
   namespaceOf,
   selectsPod,
   serviceNameOf,
+  type Vantage,
   type Visible,
   visible,
 } from "./declared.js";
 
-export function destinationRulesFor(call: Call, evidence: Evidence): Visible<DestinationRule> {
+export function destinationRulesFor(call: Vantage, evidence: Evidence): Visible<DestinationRule> {
   const { objects, isWhole } = visible(DESTINATION_RULES, call.namespaces, evidence);
   return { objects: objects.filter((rule) => isOfRevision(rule, call.install)), isWhole };
 }
 
-export const ruleHostOf = (rule: DestinationRule, { install }: Call): string =>
+export const ruleHostOf = (rule: DestinationRule, { install }: Vantage): string =>
   fullHost(rule.spec.host ?? "", rule, install);
 
+/** Of every revision, and wherever they stand. */
+export function rulesCovering(host: string, { namespaces, install }: Vantage, evidence: Evidence): DestinationRule[] {
+  return coveringIn(visible(DESTINATION_RULES, namespaces, evidence).objects, host, install);
+}
+
 /** Where istiod looks for a host's rule, in order: with the proxy, with the Service, and in the root namespace. */
-export function lookupPath(host: string, pod: Pod, call: Call, evidence: Evidence): string[] {
+export function lookupPath(host: string, pod: KubeObject, call: Vantage, evidence: Evidence): string[] {
   const root = rootNamespaceOf(call.install, evidence);
   const entry = (): KubeObject | undefined =>
-    visible(SERVICE_ENTRIES, call.namespaces, evidence).objects.find(({ spec }) => spec.hosts?.includes(host));
+    entriesCovering(host, call, evidence).find(({ spec }) => spec.hosts?.includes(host));
   const home = serviceNameOf(host, call.install)?.namespace ?? entry()?.metadata.namespace;
   // For a gateway in the root namespace, the rules for the whole mesh must not hide those of each Service.
   return unique([...(namespaceOf(pod) === root ? [] : [namespaceOf(pod)]), ...(home ? [home] : []), root]);
 }
 
-export function reachesPod(rule: DestinationRule, pod: Pod, call: Call, evidence: Evidence): boolean {
+export function reachesPod(rule: DestinationRule, pod: KubeObject, call: Vantage, evidence: Evidence): boolean {
   const { workloadSelector } = rule.spec;
   if (workloadSelector) return namespaceOf(rule) === namespaceOf(pod) && selectsPod(workloadSelector.matchLabels, pod);
   return isExportedTo(rule, namespaceOf(pod), meshConfigOf(call.install, evidence));
 }
 
 /** The rules that istiod merges for this host and proxy: the most specific of the first namespace that has any. */
-export function rulesInForce(host: string, pod: Pod, call: Call, evidence: Evidence): DestinationRule[] {
-  const covering = mayCover(visible(DESTINATION_RULES, call.namespaces, evidence).objects, host).filter(
-    (rule) =>
-      isOfRevision(rule, call.install) &&
-      hostCovers(ruleHostOf(rule, call), host) &&
-      reachesPod(rule, pod, call, evidence),
+export function rulesInForce(host: string, pod: KubeObject, call: Vantage, evidence: Evidence): DestinationRule[] {
+  const covering = rulesCovering(host, call, evidence).filter(
+    (rule) => isOfRevision(rule, call.install) && reachesPod(rule, pod, call, evidence),
   );
   const isPrivate = (rule: DestinationRule): boolean =>
     namespaceOf(rule) === namespaceOf(pod) &&
@@ -90,20 +93,29 @@ export function subsetOf({ name, hop, call }: Branch, evidence: Evidence): Found
   return name?.subset && hop ? subsetIn(rulesInForce(name.host, hop.pod, call, evidence), name.subset) : undefined;
 }
 
-/** Where one setting of a branch's traffic policy is written: for its subset and port, its subset, its port, or all. */
-export function policySetting<K extends Exclude<keyof TrafficPolicy, "portLevelSettings">>(
-  branch: Branch,
+type Setting = Exclude<keyof TrafficPolicy, "portLevelSettings">;
+type Written<K extends Setting> = { ref: ObjectRef; value: TrafficPolicy[K] };
+
+export function policySetting<K extends Setting>(
+  { name, hop, call }: Branch,
   setting: K,
   evidence: Evidence,
-): { ref: ObjectRef; value: TrafficPolicy[K] } | undefined {
-  const { name, hop, call } = branch;
-  if (!name || !hop) return undefined;
-  const subset = subsetOf(branch, evidence);
+): Written<K> | undefined {
+  return name && hop && settingIn(rulesInForce(name.host, hop.pod, call, evidence), name, setting);
+}
+
+/** Where one setting of a cluster's traffic policy is written: for its subset and port, its subset, its port, or all. */
+export function settingIn<K extends Setting>(
+  rules: readonly DestinationRule[],
+  name: ClusterName,
+  setting: K,
+): Written<K> | undefined {
+  const subset = name.subset ? subsetIn(rules, name.subset) : undefined;
   const levels = [
     ...(subset
       ? [{ rule: subset.rule, policy: subset.subset.trafficPolicy, field: `${subset.field}.trafficPolicy` }]
       : []),
-    ...rulesInForce(name.host, hop.pod, call, evidence).map((rule) => ({
+    ...rules.map((rule) => ({
       rule,
       policy: rule.spec.trafficPolicy,
       field: "spec.trafficPolicy",

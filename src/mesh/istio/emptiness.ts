@@ -1,5 +1,6 @@
 import { optional } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
+import type { Labels, Service } from "../../evidence/kube-objects.js";
 import { type Emptiness, whyEmpty } from "../kube/emptiness.js";
 import type { SliceAddress } from "../kube/endpoints.js";
 import { namesOf } from "../kube/refs.js";
@@ -33,17 +34,23 @@ export const emptinessOf = derived((branch: Branch, evidence): Emptiness | { why
   const hostname = destination.type === "headless" && goesAsDialled(branch) ? destination.hostname : undefined;
   const whole = whyEmpty(service, addressesOf(branch, evidence), hostname, evidence);
   const labels = subsetOf(branch, evidence)?.subset.labels;
-  if (!labels || !hasSelector(service) || whole?.why === "selector") return whole;
+  return labels && hasSelector(service) && whole?.why !== "selector"
+    ? whySubsetEmpty(service, labels, subsetAddresses(branch, evidence), evidence)
+    : whole;
+});
+
+/** `addresses` are those of the pods that have the subset's labels. */
+export function whySubsetEmpty(
+  service: Service,
+  labels: Labels,
+  addresses: readonly SliceAddress[],
+  evidence: Evidence,
+): Emptiness | { why: "subset" } | undefined {
   const selector = { ...labels, ...service.spec.selector };
   if (!selects({ matchLabels: labels }, selector)) return { why: "subset" };
-  const part = whyEmpty(
-    { ...service, spec: { ...service.spec, selector } },
-    subsetAddresses(branch, evidence),
-    undefined,
-    evidence,
-  );
+  const part = whyEmpty({ ...service, spec: { ...service.spec, selector } }, addresses, undefined, evidence);
   return part?.why === "selector" ? { why: "subset" } : part && { ...part, service };
-});
+}
 
 /** With no call named, a workload that was scaled to zero may be just what was meant. */
 export function isIdle(branch: Branch, evidence: Evidence): boolean {

@@ -18,7 +18,7 @@ export function gatewayName(written: string, holder: KubeObject): string {
   return written.includes("/") ? `${first === "." ? namespaceOf(holder) : first}/${second}` : `${second}/${first}`;
 }
 
-const GENERATED_FOR = "gateway.networking.k8s.io/gateway-name";
+export const GENERATED_FOR = "gateway.networking.k8s.io/gateway-name";
 
 export function frontsOfGateway(pod: Pod, evidence: Evidence): Service[] {
   return servicesIn(namespaceOf(pod), evidence).filter((service) => serviceSelects(service, pod.metadata.labels));

@@ -1,6 +1,5 @@
 import type { Evidence } from "../../evidence/evidence.js";
 import type { DestinationRule, ServiceEntry, VirtualService } from "../../evidence/istio/objects.js";
-import { SERVICE_ENTRIES } from "../../evidence/istio/resources.js";
 import type { Service, ServicePort } from "../../evidence/kube-objects.js";
 import { onceFor, unique } from "../../support/collections.js";
 import { isSlipFor } from "../../support/nearest.js";
@@ -12,13 +11,12 @@ import type { Call } from "./call.js";
 import { meshConfigOf } from "./control-plane.js";
 import {
   type ClusterName,
+  coveringIn,
+  entriesCovering,
   fullHost,
-  hostCovers,
   isExportedTo,
-  mayCover,
   parseClusterName,
   serviceNameOf,
-  visible,
   writtenHosts,
 } from "./declared.js";
 import type { Hop } from "./hops.js";
@@ -34,9 +32,7 @@ export function registrantOf(host: string, call: Call, evidence: Evidence): Serv
 
 /** Those that the caller may see come first. */
 export function entriesFor(host: string, call: Call, evidence: Evidence): ServiceEntry[] {
-  const entries = visible(SERVICE_ENTRIES, call.namespaces, evidence).objects.filter(({ spec }) =>
-    spec.hosts?.some((pattern) => hostCovers(pattern, host)),
-  );
+  const entries = entriesCovering(host, call, evidence);
   const isHidden = (entry: ServiceEntry): number =>
     Number(!isExportedTo(entry, call.caller.namespace, meshConfigOf(call.install, evidence)));
   return entries.sort((a, b) => isHidden(a) - isHidden(b));
@@ -72,7 +68,7 @@ export function meantNear<T extends VirtualService | DestinationRule>(
   const isStrange = (object: T): boolean =>
     writtenHosts(object).some((each) => !knowsHost(hop, fullHost(each, object, hop.call.install)));
   if (!known.has(objects)) known.set(objects, objects.filter(isStrange));
-  return oldestFirst(unique([...mayCover(objects, host), ...(known.get(objects) as T[])]));
+  return oldestFirst(unique([...coveringIn(objects, host, hop.call.install), ...(known.get(objects) as T[])]));
 }
 
 /** Under REGISTRY_ONLY, what no host claims ends in a virtual host or a cluster that exists to refuse it. */

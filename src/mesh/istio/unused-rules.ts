@@ -1,9 +1,10 @@
 import type { Evidence } from "../../evidence/evidence.js";
 import type { DestinationRule } from "../../evidence/istio/objects.js";
 import { DESTINATION_RULES } from "../../evidence/istio/resources.js";
+import type { KubeObject } from "../../evidence/kube-objects.js";
 import { livePods } from "../kube/pods.js";
 import { missesBySlip } from "../kube/selectors.js";
-import { type ClusterName, hostCovers, isOfRevision, namespaceOf, visible } from "./declared.js";
+import { type ClusterName, hostCovers, isOfRevision, namespaceOf, type Vantage, visible } from "./declared.js";
 import { lookupPath, reachesPod, ruleHostOf, rulesInForce, subsetIn } from "./destination-rules.js";
 import type { Hop } from "./hops.js";
 import { isMeantFor, knowsHost, meantNear } from "./hosts.js";
@@ -16,11 +17,14 @@ export type Unused = { rule: DestinationRule } & (
   | { why: "shadowed" | "second"; winner: DestinationRule }
 );
 
-function whyUnused(rule: DestinationRule, host: string, hop: Hop, evidence: Evidence): Unused | undefined {
-  const { call, pod } = hop;
-  const written = rule.spec.host ?? "";
-  if (!hostCovers(ruleHostOf(rule, call), host))
-    return isMeantFor(written, host) && !knowsHost(hop, ruleHostOf(rule, call)) ? { rule, why: "host" } : undefined;
+/** For a rule whose host covers `host`. */
+export function whyNotInForce(
+  rule: DestinationRule,
+  host: string,
+  pod: KubeObject,
+  call: Vantage,
+  evidence: Evidence,
+): Unused | undefined {
   if (!isOfRevision(rule, call.install)) return { rule, why: "revision" };
   if (!lookupPath(host, pod, call, evidence).includes(namespaceOf(rule))) return { rule, why: "namespace" };
   if (!reachesPod(rule, pod, call, evidence)) return { rule, why: rule.spec.workloadSelector ? "selector" : "export" };
@@ -31,21 +35,39 @@ function whyUnused(rule: DestinationRule, host: string, hop: Hop, evidence: Evid
   return rule.spec.trafficPolicy && { rule, why: "second", winner };
 }
 
+function whyUnused(rule: DestinationRule, host: string, hop: Hop, evidence: Evidence): Unused | undefined {
+  const { call, pod } = hop;
+  const own = ruleHostOf(rule, call);
+  if (hostCovers(own, host)) return whyNotInForce(rule, host, pod, call, evidence);
+  return isMeantFor(rule.spec.host ?? "", host) && !knowsHost(hop, own) ? { rule, why: "host" } : undefined;
+}
+
 function unusedRules(host: string, hop: Hop, evidence: Evidence): Unused[] {
   const { objects } = visible(DESTINATION_RULES, hop.call.namespaces, evidence);
   return meantNear(objects, host, hop).flatMap((rule) => whyUnused(rule, host, hop, evidence) ?? []);
 }
 
+/** Of the unused rules that define a subset, the one that was meant for the proxy. `path` is where istiod looks for it. */
+export function hidingAmong(
+  definers: readonly Unused[],
+  inForce: readonly DestinationRule[],
+  path: readonly string[],
+): Unused | undefined {
+  // A rule in another namespace may well be for the callers there, unless nothing nearer defines any subset.
+  const hasOwn = inForce.some(({ spec }) => spec.subsets?.length);
+  return (
+    definers.find(({ rule }) => path.includes(namespaceOf(rule))) ??
+    definers.find(({ why }) => why === "namespace" && !hasOwn)
+  );
+}
+
 /** A rule that defines the subset that a route asks for, and that the proxy is not given. */
 export function hiddenSubset({ host, subset }: ClusterName, hop: Hop, evidence: Evidence): Unused | undefined {
+  const { pod, call } = hop;
   const definers = unusedRules(host, hop, evidence).filter(
     ({ rule, why }) => why !== "second" && subsetIn([rule], subset),
   );
-  // A rule in another namespace may well be for the callers there, unless nothing nearer defines any subset.
-  const hasOwn = rulesInForce(host, hop.pod, hop.call, evidence).some(({ spec }) => spec.subsets?.length);
-  const isNear = ({ rule }: Unused): boolean =>
-    lookupPath(host, hop.pod, hop.call, evidence).includes(namespaceOf(rule));
-  return definers.find(isNear) ?? definers.find(({ why }) => why === "namespace" && !hasOwn);
+  return hidingAmong(definers, rulesInForce(host, pod, call, evidence), lookupPath(host, pod, call, evidence));
 }
 
 /** Rules whose trafficPolicy can only have been meant for this call. One that is private or overridden is by design. */

@@ -11,7 +11,7 @@ import { acceptedRe2 } from "../../support/re2.js";
 import { withoutQuery } from "../envoy/trace/matchers.js";
 import type { Request } from "../envoy/trace/types.js";
 import type { Call } from "./call.js";
-import { fullHost, isOfRevision, namespaceOf, selectsPod, visible } from "./declared.js";
+import { fullHost, isOfRevision, namespaceOf, selectsPod, type Vantage, visible } from "./declared.js";
 import { gatewayName, MESH_GATEWAY } from "./gateways.js";
 import type { Hop } from "./hops.js";
 
@@ -80,7 +80,7 @@ export function meetsMatch(
 }
 
 /** By its own name, and not by a wildcard. */
-export function namesHost(service: VirtualService, host: string, { install }: Call): boolean {
+export function namesHost(service: VirtualService, host: string, { install }: Vantage): boolean {
   return service.spec.hosts?.some((written) => fullHost(written, service, install) === host) ?? false;
 }
 

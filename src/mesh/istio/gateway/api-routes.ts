@@ -11,7 +11,7 @@ import {
   type ValueMatchSpec,
 } from "../../../evidence/gateway-api.js";
 import type { HttpMatch, StringMatch } from "../../../evidence/istio/objects.js";
-import type { Condition } from "../../../evidence/kube-objects.js";
+import type { Condition, Service } from "../../../evidence/kube-objects.js";
 import { list } from "../../../evidence/kube-queries.js";
 import { unique } from "../../../support/collections.js";
 import { withoutQuery } from "../../envoy/trace/matchers.js";
@@ -77,4 +77,15 @@ export function ruleTakes({ matches = [] }: RouteRuleSpec, request: Request): bo
     queryParams: byName(match.queryParams),
   });
   return matches.length === 0 || matches.some((match) => meetsMatch(asIstio(match), request));
+}
+
+export function isAttached(route: RouteObject, parent: Reference, { metadata }: Service, port: number): boolean {
+  const { kind, group, name } = parent;
+  return (
+    kind === "Service" &&
+    group === "" &&
+    name === metadata.name &&
+    referredNamespace(route, parent) === metadata.namespace &&
+    (parent.port ?? port) === port
+  );
 }

@@ -111,14 +111,16 @@ export interface RouteRule {
 export const sectionFor = (server: Pick<Server, "reads">): "http" | "tls" | "tcp" =>
   readsHttp(server) ? "http" : server.reads === "passthrough" ? "tls" : "tcp";
 
-function apiRules(route: RouteObject, { clusterDomain }: Install): RouteRule[] {
+export function backendHost(route: RouteObject, backend: Reference, { clusterDomain }: Install): string {
+  const { kind, name } = backend;
+  return kind === "Hostname" ? name : fqdnOf({ name, namespace: referredNamespace(route, backend) }, clusterDomain);
+}
+
+function apiRules(route: RouteObject, install: Install): RouteRule[] {
   return (route.spec.rules ?? []).map((rule, index) => ({
     field: `spec.rules[${index}]`,
     backends: (rule.backendRefs ?? []).map((backend, position) => ({
-      host:
-        backend.kind === "Hostname"
-          ? backend.name
-          : fqdnOf({ name: backend.name, namespace: referredNamespace(route, backend) }, clusterDomain),
+      host: backendHost(route, backend, install),
       port: backend.port,
       weight: backend.weight ?? 1,
       field: `spec.rules[${index}].backendRefs[${position}]`,

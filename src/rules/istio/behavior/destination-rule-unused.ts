@@ -1,72 +1,14 @@
-import type { Evidence } from "../../../evidence/evidence.js";
-import { namespaceOf } from "../../../mesh/istio/declared.js";
-import { lookupPath, ruleHostOf, subsetOf } from "../../../mesh/istio/destination-rules.js";
+import { subsetOf } from "../../../mesh/istio/destination-rules.js";
 import { holdsHost } from "../../../mesh/istio/hosts.js";
 import { markOf, routeOriginOf } from "../../../mesh/istio/origin.js";
-import { hiddenSubset, inertRules, type Unused } from "../../../mesh/istio/unused-rules.js";
-import { fullName, refOf, shortName } from "../../../mesh/kube/refs.js";
-import { listOf } from "../../../support/text.js";
+import { hiddenSubset, inertRules } from "../../../mesh/istio/unused-rules.js";
+import { fullName, refOf } from "../../../mesh/kube/refs.js";
 import { type Draft, defineRule } from "../../rule.js";
 import { fromProxies, present } from "../../wording.js";
-import { type NamedBranch, namedBranches } from "../routing-subjects.js";
+import { namedBranches } from "../routing-subjects.js";
 import { deadBranch } from "../wording.js";
-
-function explanation(
-  unused: Unused,
-  { hop, name, call }: NamedBranch,
-  evidence: Evidence,
-): Pick<Draft, "culprit" | "alternatives" | "help"> & { reason: string } {
-  const { rule } = unused;
-  const own = namespaceOf(hop.pod);
-  switch (unused.why) {
-    case "host":
-      return {
-        culprit: refOf(rule, "spec.host"),
-        reason: `its host stands for ${ruleHostOf(rule, call)}, which does not exist`,
-        help: `Write ${name.host}. Only a name without a dot is completed, and with the rule's own namespace.`,
-      };
-    case "revision":
-      return {
-        culprit: refOf(rule, 'metadata.labels["istio.io/rev"]'),
-        reason: `it is for another revision than ${call.install.revision}`,
-        help: "Remove the label.",
-      };
-    case "selector":
-      return {
-        culprit: refOf(rule, "spec.workloadSelector"),
-        reason: `its workloadSelector does not select ${call.caller.label}`,
-        help: "The selector picks callers, in the rule's own namespace, and not the host's pods. Correct it, or remove it.",
-      };
-    case "export":
-      return {
-        culprit: refOf(rule, "spec.exportTo"),
-        reason: `it is not exported to ${own}`,
-        help: `Add ${own} to exportTo.`,
-      };
-    case "namespace": {
-      const path = listOf(lookupPath(name.host, hop.pod, call, evidence));
-      return {
-        culprit: refOf(rule, "metadata.namespace"),
-        reason: `istiod looks only in ${path}, whatever exportTo says`,
-        help: "Move it to the Service's namespace.",
-      };
-    }
-    case "shadowed":
-      return {
-        culprit: refOf(unused.winner),
-        alternatives: [refOf(rule)],
-        reason: `${fullName(refOf(unused.winner))} is found first, and replaces it whole`,
-        help: "Copy the subsets into it, or remove it.",
-      };
-    case "second":
-      return {
-        culprit: refOf(rule, "spec.trafficPolicy"),
-        alternatives: [refOf(unused.winner)],
-        reason: `the older ${shortName(refOf(unused.winner))} has a trafficPolicy for the same host`,
-        help: "Merge the two into one rule.",
-      };
-  }
-}
+import { whyRuleUnused } from "./destination-rule-reasons.js";
+import { unusedRulesAlone } from "./destination-rule-unused-alone.js";
 
 export const destinationRuleUnused = defineRule({
   id: "istio/destination-rule-unused",
@@ -89,8 +31,9 @@ export const destinationRuleUnused = defineRule({
         ? hiddenSubset(name, hop, evidence)
         : undefined;
     const inForce = markOf(hop.config.find("cds", `outbound|${name.port}||${name.host}`)?.body);
+    const place = { host: name.host, pod: hop.pod, who: hop.call.caller.label, call: hop.call };
     return (needed ? [needed] : inertRules(name.host, hop, evidence)).map((unused): Draft => {
-      const { reason, alternatives = [], ...parts } = explanation(unused, branch, evidence);
+      const { reason, alternatives = [], ...parts } = whyRuleUnused(unused, place, evidence);
       const subject = fullName(refOf(unused.rule));
       return {
         ...parts,
@@ -111,4 +54,5 @@ export const destinationRuleUnused = defineRule({
       };
     });
   },
+  alone: unusedRulesAlone,
 });

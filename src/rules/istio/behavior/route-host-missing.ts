@@ -1,11 +1,24 @@
+import type { Evidence } from "../../../evidence/evidence.js";
+import { SERVICE_ENTRIES } from "../../../evidence/istio/resources.js";
 import { parseClusterName } from "../../../mesh/istio/declared.js";
-import { holdsHost, portsOf, registrantOf } from "../../../mesh/istio/hosts.js";
-import { refOf, shortName, withField } from "../../../mesh/kube/refs.js";
+import { holdsHost, isService, portsOf, registrantOf } from "../../../mesh/istio/hosts.js";
+import {
+  certain,
+  type Registrant,
+  registrantsOf,
+  voidHostsOf,
+  voidOf,
+} from "../../../mesh/istio/inventory/registry.js";
+import { refusePartial } from "../../../mesh/istio/inventory/sight.js";
+import { dialledPorts, takersOf } from "../../../mesh/istio/inventory/ways.js";
+import { type ObjectRef, refOf, shortName, withField } from "../../../mesh/kube/refs.js";
 import { unique } from "../../../support/collections.js";
 import { suggestion } from "../../../support/nearest.js";
 import { listOf } from "../../../support/text.js";
-import { defineRule, only } from "../../rule.js";
+import type { Cause } from "../../kube/empty-service.js";
+import { type Draft, defineRule, type EvidenceLine, only } from "../../rule.js";
 import { fromKubernetes } from "../../wording.js";
+import { deadWay, hostAdviceFor, type JudgedWay, judgedWays, judging } from "../object-subjects.js";
 import { danglingBranches, type NamedBranch, referrerOf } from "../routing-subjects.js";
 import { deadBranch } from "../wording.js";
 
@@ -19,6 +32,53 @@ function hostAdvice({ hop, name: { host } }: NamedBranch, written: string): stri
     .filter((each) => each.endsWith(host.slice(label?.length)))
     .map((each) => each.split(".")[0] ?? "");
   return `${suggestion(label ?? "", siblings)}Correct the host, or create a Service or ServiceEntry for it.`;
+}
+
+const noHost = (host: string): EvidenceLine[] => [fromKubernetes(`no Service or ServiceEntry declares ${host}`)];
+
+function noPort(ref: ObjectRef, registrant: Registrant, port: number, isNamed: boolean): Cause {
+  const owner = refOf(registrant, "spec.ports");
+  return {
+    culprit: withField(ref, `${ref.field}.port`),
+    alternatives: [owner],
+    cause: `${shortName(owner)} has no port ${port}`,
+    evidence: [fromKubernetes(`its ports are ${listOf(portsOf(registrant).map(String)) || "none"}`)],
+    help: isNamed
+      ? "Name one of its own ports, and not the container's."
+      : "With no port named, the route uses the one that was dialled. Name one of the host's ports.",
+  };
+}
+
+function ofWay(subject: JudgedWay, evidence: Evidence): Draft[] {
+  const { way, host, object, vantage } = subject;
+  const takers = takersOf(way, vantage, evidence);
+  if (takers.length === 0) return [];
+  const lack = voidOf(way.written, object, vantage, evidence);
+  if (lack) {
+    if (voidHostsOf(object, vantage, evidence).length > 0) return [];
+    return [
+      {
+        culprit: refOf(object, `${way.field}.host`),
+        ...deadWay(subject, `The route's host ${host} does not exist`),
+        restsOnAbsence: true,
+        evidence: noHost(host),
+        help: hostAdviceFor(certain(lack)),
+      },
+    ];
+  }
+  const registrants = registrantsOf(host, vantage, evidence);
+  const [first] = registrants;
+  // istiod routes an alias to the host behind it, which has ports of its own.
+  if (!first || (isService(first) && first.spec.externalName)) return [];
+  const ports = unique(registrants.flatMap(portsOf));
+  const dialled = (): number[] =>
+    ports.length > 1 ? takers.flatMap((each) => dialledPorts(each, vantage, evidence)) : [];
+  const wanted = way.port ? [way.port] : dialled();
+  if (wanted[0] === undefined || wanted.some((port) => ports.includes(port))) return [];
+  if (!isService(first)) refusePartial(SERVICE_ENTRIES, evidence);
+  const { cause, ...parts } = noPort(refOf(object, way.field), first, wanted[0], way.port !== undefined);
+  // Another ServiceEntry can add ports to the same host.
+  return [{ ...parts, ...deadWay(subject, cause), restsOnAbsence: !isService(first) }];
 }
 
 export const routeHostMissing = defineRule({
@@ -46,23 +106,14 @@ export const routeHostMissing = defineRule({
         {
           culprit: withField(ref, `${ref.field}.host`),
           ...deadBranch(branch, `The route's host ${name.host} does not exist`),
-          evidence: [fromKubernetes(`no Service or ServiceEntry declares ${name.host}`)],
+          evidence: noHost(name.host),
           help: hostAdvice(branch, destination.host ?? ""),
         },
       ];
     }
     if (portsOf(registrant).includes(name.port)) return [];
-    const owner = refOf(registrant, "spec.ports");
-    return [
-      {
-        culprit: withField(ref, `${ref.field}.port`),
-        alternatives: [owner],
-        ...deadBranch(branch, `${shortName(owner)} has no port ${name.port}`),
-        evidence: [fromKubernetes(`its ports are ${listOf(portsOf(registrant).map(String)) || "none"}`)],
-        help: destination.port
-          ? "Name one of its own ports, and not the container's."
-          : "With no port named, the route uses the one that was dialled. Name one of the host's ports.",
-      },
-    ];
+    const { cause, ...parts } = noPort(ref, registrant, name.port, destination.port !== undefined);
+    return [{ ...parts, ...deadBranch(branch, cause) }];
   },
+  alone: judging(judgedWays, ofWay),
 });

@@ -1,23 +1,26 @@
-import type { HttpMatch } from "../../../evidence/istio/objects.js";
+import type { VirtualService } from "../../../evidence/istio/objects.js";
+import { covers, shadowedRules } from "../../../mesh/istio/inventory/shadows.js";
 import { routeOriginOf } from "../../../mesh/istio/origin.js";
 import { rulesMet } from "../../../mesh/istio/virtual-services.js";
 import { refOf, shortName } from "../../../mesh/kube/refs.js";
-import { defineRule, only } from "../../rule.js";
-import { fromProxies } from "../../wording.js";
+import { type Draft, defineRule, only } from "../../rule.js";
+import { fromKubernetes, fromProxies } from "../../wording.js";
+import { dialledFor, judgedRoutes, judging } from "../object-subjects.js";
 import { hops } from "../subjects.js";
 import { theCall } from "../wording.js";
 
-const isBare = ({ name: _, uri: __, ...conditions }: HttpMatch): boolean => Object.keys(conditions).length === 0;
-
-/** Whether `broad` takes every request that `narrow` would. */
-function covers(broad: HttpMatch, narrow: HttpMatch): boolean {
-  const prefix = !broad.uri || /^\/?\.\*$/.test(broad.uri.regex ?? "") ? "/" : broad.uri.prefix;
-  return (
-    isBare(broad) &&
-    prefix !== undefined &&
-    (prefix === "/" || (narrow.uri?.prefix ?? narrow.uri?.exact ?? "").startsWith(prefix))
-  );
+function shadowed(service: VirtualService, dead: number, winner: number): Omit<Draft, "evidence"> {
+  const [own, other] = [ruleLabel(service, dead), ruleLabel(service, winner)];
+  return {
+    culprit: refOf(service, `spec.http[${dead}]`),
+    effect: "inert",
+    message: `Rule ${own} of ${shortName(refOf(service))} never applies: ${other} comes first, and takes all that it matches.`,
+    help: `Move it above ${other}.`,
+  };
 }
+
+const ruleLabel = ({ spec }: VirtualService, at: number): string =>
+  `http[${at}]${spec.http?.[at]?.name ? ` (${spec.http[at].name})` : ""}`;
 
 export const routeShadowed = defineRule({
   id: "istio/route-shadowed",
@@ -42,15 +45,14 @@ export const routeShadowed = defineRule({
       false;
     const dead = rulesMet(object, hop).find((later) => later > index && isDead(later));
     if (dead === undefined) return [];
-    const label = (at: number): string => `http[${at}]${rules[at]?.name ? ` (${rules[at].name})` : ""}`;
-    return [
-      {
-        culprit: refOf(object, `spec.http[${dead}]`),
-        effect: "inert",
-        message: `Rule ${label(dead)} of ${shortName(refOf(object))} never applies: ${label(index)} comes first, and takes all that it matches.`,
-        evidence: [fromProxies(hop.pods, `${theCall(hop.call)} takes the route of ${label(index)}`)],
-        help: `Move it above ${label(index)}.`,
-      },
-    ];
+    const seen = `${theCall(hop.call)} takes the route of ${ruleLabel(object, index)}`;
+    return [{ ...shadowed(object, dead, index), evidence: [fromProxies(hop.pods, seen)] }];
   },
+  alone: judging(judgedRoutes, (subject) =>
+    [...shadowedRules(subject.object)].map(([dead, winner]) => ({
+      ...shadowed(subject.object, dead, winner),
+      about: dialledFor(subject),
+      evidence: [fromKubernetes("the first rule that matches wins, however specific a later one is")],
+    })),
+  ),
 });

@@ -1,15 +1,8 @@
 import type { Evidence } from "../../../evidence/evidence.js";
-import { API_GATEWAYS, GATEWAY_GROUP, type Reference, type RouteObject } from "../../../evidence/gateway-api.js";
+import type { RouteObject } from "../../../evidence/gateway-api.js";
 import type { Service } from "../../../evidence/kube-objects.js";
-import { list } from "../../../evidence/kube-queries.js";
 import { isOfRevision, namespaceOf } from "../../../mesh/istio/declared.js";
-import {
-  conditionsOf,
-  faultIn,
-  httpRoutesIn,
-  referredNamespace,
-  ruleTakes,
-} from "../../../mesh/istio/gateway/api-routes.js";
+import { faultIn, httpRoutesIn, isAttached, ruleTakes } from "../../../mesh/istio/gateway/api-routes.js";
 import type { Hop } from "../../../mesh/istio/hops.js";
 import { inForceAt } from "../../../mesh/istio/origin.js";
 import { fullName, named, namesOf, refOf } from "../../../mesh/kube/refs.js";
@@ -18,78 +11,12 @@ import { isSlipFor } from "../../../support/nearest.js";
 import { type Draft, defineRule } from "../../rule.js";
 import { fromProxies } from "../../wording.js";
 import { fromStatus } from "../gateway-subjects.js";
+import { judgedApiRoutes, judging } from "../object-subjects.js";
 import { sidecarHops } from "../routing-subjects.js";
 import { theCall } from "../wording.js";
+import { type Misattachment, misattached, unusedApiRouteAlone } from "./route-unused-alone.js";
 
-type Reason = Pick<Draft, "alternatives" | "help"> & { field: string; reason: string };
-
-/** Why a parentRef that was meant for the dialled Service does not attach the route to it. */
-function misattached(
-  route: RouteObject,
-  parent: Reference,
-  service: Service,
-  port: number,
-  evidence: Evidence,
-): Reason | undefined {
-  const { name, namespace } = service.metadata;
-  const { kind = "Gateway", group = GATEWAY_GROUP } = parent;
-  const home = referredNamespace(route, parent);
-  if (
-    conditionsOf(route, "Accepted", parent).some(({ status }) => status === "True") &&
-    (kind !== "Service" || parent.name !== name || home !== namespace)
-  )
-    return undefined;
-  if (kind === "Gateway") {
-    const isService =
-      parent.name === name && home === namespace && !named(evidence.need(list(API_GATEWAYS, home)), name);
-    return isService
-      ? {
-          field: "kind",
-          reason: "a parent with no kind is a Gateway, and there is none of that name",
-          help: 'Set its kind to Service, and its group to "".',
-        }
-      : undefined;
-  }
-  if (kind !== "Service") return undefined;
-  if (home !== namespace)
-    return parent.name === name && !findService({ name, namespace: home }, evidence)
-      ? {
-          field: "namespace",
-          reason: `its parent is ${home}/${name}, which does not exist`,
-          help: `Set the parent's namespace to ${namespace}.`,
-        }
-      : undefined;
-  if (parent.name !== name)
-    return isSlipFor(parent.name, name, namesOf(servicesIn(namespace, evidence)))
-      ? { field: "name", reason: `its parent is Service ${parent.name}, which does not exist`, help: `Write ${name}.` }
-      : undefined;
-  if (group !== "")
-    return {
-      field: "group",
-      reason: `its parent's group is ${group}, and Istio knows a Service only in the empty group`,
-      help: 'Set the group to "".',
-    };
-  return parent.port !== undefined && !servicePort(service, parent.port)
-    ? {
-        field: "port",
-        reason: `its parent's port is ${parent.port}, which the Service does not have`,
-        help: `Write ${port}: the Service's port, and not the container's.`,
-      }
-    : undefined;
-}
-
-function isAttached(route: RouteObject, parent: Reference, { metadata }: Service, port: number): boolean {
-  const { kind, group, name } = parent;
-  return (
-    kind === "Service" &&
-    group === "" &&
-    name === metadata.name &&
-    referredNamespace(route, parent) === metadata.namespace &&
-    (parent.port ?? port) === port
-  );
-}
-
-function whyUnused(route: RouteObject, hop: Hop, service: Service, evidence: Evidence): Reason | undefined {
+function whyUnused(route: RouteObject, hop: Hop, service: Service, evidence: Evidence): Misattachment | undefined {
   const { port } = hop.call.target;
   const parents = route.spec.parentRefs ?? [];
   const inForce = inForceAt(hop, evidence);
@@ -156,4 +83,5 @@ export const routeUnused = defineRule({
       ];
     });
   },
+  alone: judging(judgedApiRoutes, unusedApiRouteAlone),
 });

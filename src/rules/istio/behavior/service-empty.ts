@@ -4,8 +4,10 @@ import { routeOriginOf } from "../../../mesh/istio/origin.js";
 import { hasSelector } from "../../../mesh/kube/services.js";
 import { emptyService } from "../../kube/empty-service.js";
 import { defineRule } from "../../rule.js";
+import { judgedServices, judging } from "../object-subjects.js";
 import { branches } from "../subjects.js";
 import { deadBranch } from "../wording.js";
+import { emptyServiceAlone } from "./service-empty-alone.js";
 
 export const serviceEmpty = defineRule({
   id: "istio/service-empty",
@@ -40,4 +42,5 @@ export const serviceEmpty = defineRule({
     );
     return [{ ...parts, ...deadBranch(branch, cause), ...(isIdle(branch, evidence) && { effect: "later" }) }];
   },
+  alone: judging(judgedServices, emptyServiceAlone),
 });

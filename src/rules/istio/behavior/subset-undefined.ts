@@ -1,13 +1,36 @@
+import type { DestinationRule } from "../../../evidence/istio/objects.js";
+import { type ClusterName, namespaceOf } from "../../../mesh/istio/declared.js";
 import { destinationRulesFor, lookupPath, rulesInForce, subsetOf } from "../../../mesh/istio/destination-rules.js";
 import { holdsHost } from "../../../mesh/istio/hosts.js";
 import { hiddenSubset } from "../../../mesh/istio/unused-rules.js";
-import { fullName, refOf, withField } from "../../../mesh/kube/refs.js";
+import { fullName, type ObjectRef, refOf, withField } from "../../../mesh/kube/refs.js";
 import { suggestion } from "../../../support/nearest.js";
 import { listOf } from "../../../support/text.js";
+import type { Cause } from "../../kube/empty-service.js";
 import { defineRule, only } from "../../rule.js";
 import { fromKubernetes } from "../../wording.js";
+import { deadWay, judgedWays, judging, subsetFates } from "../object-subjects.js";
 import { danglingBranches, referrerOf } from "../routing-subjects.js";
 import { deadBranch } from "../wording.js";
+
+/** `path` is where istiod looked, and `rules` what it found. */
+function undefinedIn(
+  rules: readonly DestinationRule[],
+  path: readonly string[],
+  ref: ObjectRef,
+  { host, subset = "" }: Omit<ClusterName, "port">,
+): Omit<Cause, "cause"> {
+  const defined = rules.flatMap(({ spec }) => spec.subsets ?? []).map(({ name }) => name);
+  const seen = rules[0]
+    ? `${fullName(refOf(rules[0]))} defines ${listOf(defined, 6) || "no subset"}`
+    : `no DestinationRule in ${listOf(path)} is for ${host}`;
+  return {
+    culprit: withField(ref, `${ref.field}.subset`),
+    alternatives: rules.map((rule) => refOf(rule, "spec.subsets")),
+    evidence: [fromKubernetes(seen)],
+    help: `${suggestion(subset, defined)}Correct the name, or define the subset.`,
+  };
+}
 
 export const subsetUndefined = defineRule({
   id: "istio/subset-undefined",
@@ -28,24 +51,35 @@ export const subsetUndefined = defineRule({
     const referrer = referrerOf(branch, evidence);
     if (!referrer || subsetOf(branch, evidence) || hiddenSubset(name, hop, evidence)) return [];
     const rules = rulesInForce(name.host, hop.pod, call, evidence);
-    const defined = rules.flatMap(({ spec }) => spec.subsets ?? []).map((subset) => subset.name);
-    const seen = rules[0]
-      ? `${fullName(refOf(rules[0]))} defines ${listOf(defined, 6) || "no subset"}`
-      : `no DestinationRule in ${listOf(lookupPath(name.host, hop.pod, call, evidence))} is for ${name.host}`;
+    const parts = undefinedIn(rules, lookupPath(name.host, hop.pod, call, evidence), referrer.ref, name);
     const unread = destinationRulesFor(call, evidence).isWhole
       ? ""
       : " If it is defined in a namespace that you cannot read, that rule does not reach this proxy.";
     return [
       {
-        culprit: withField(referrer.ref, `${referrer.ref.field}.subset`),
-        alternatives: rules.map((rule) => refOf(rule, "spec.subsets")),
+        ...parts,
         ...deadBranch(
           branch,
           `No DestinationRule that reaches this proxy defines subset ${name.subset} of ${referrer.destination.host}`,
         ),
-        evidence: [fromKubernetes(seen)],
-        help: `${suggestion(name.subset ?? "", defined)}Correct the name, or define the subset.${unread}`,
+        help: `${parts.help}${unread}`,
       },
     ];
   },
+  alone: judging(judgedWays, (subject, evidence) => {
+    const { way, host, object, vantage } = subject;
+    const fate = subsetFates(subject, evidence).find(({ found, hidden }) => !found && !hidden);
+    if (!fate) return [];
+    const path = lookupPath(host, fate.caller, vantage, evidence);
+    return [
+      {
+        ...undefinedIn(fate.inForce, path, refOf(object, way.field), { host, subset: way.subset }),
+        ...deadWay(
+          subject,
+          `No DestinationRule for callers in ${namespaceOf(fate.caller)} defines subset ${way.subset} of ${way.written}`,
+        ),
+        restsOnAbsence: true,
+      },
+    ];
+  }),
 });

@@ -27,12 +27,18 @@ import { fullName, type ObjectRef, refOf, shortName } from "../../../mesh/kube/r
 import { tcpServicePorts } from "../../../mesh/kube/services.js";
 import { type Draft, defineRule, only } from "../../rule.js";
 import { fromProxies } from "../../wording.js";
+import { hostAdviceFor, judgedRoutes, judging } from "../object-subjects.js";
 import { sidecarHops } from "../routing-subjects.js";
 import { theCall } from "../wording.js";
+import {
+  displacedBy,
+  namesNothing,
+  notReadAsHttp,
+  type RouteIdleness,
+  unusedRouteAlone,
+} from "./virtual-service-unused-alone.js";
 
-type Reason = Pick<Draft, "culprit" | "alternatives" | "help"> & { reason: string; mayBeMeant?: boolean };
-
-function misnamed(service: VirtualService, hop: Hop, host: string): Reason | undefined {
+function misnamed(service: VirtualService, hop: Hop, host: string): RouteIdleness | undefined {
   const { call } = hop;
   const index =
     service.spec.hosts?.findIndex(
@@ -41,15 +47,11 @@ function misnamed(service: VirtualService, hop: Hop, host: string): Reason | und
   const written = service.spec.hosts?.[index];
   if (written === undefined || !isForSidecars(service) || !call.namespaces.includes(namespaceOf(service)))
     return undefined;
-  return {
-    culprit: refOf(service, `spec.hosts[${index}]`),
-    reason: `its host stands for ${fullHost(written, service, call.install)}, which does not exist`,
-    help: `Write ${host}. Only a name without a dot is completed, and with the VirtualService's own namespace.`,
-  };
+  return namesNothing(service, index, call.install, hostAdviceFor({ meant: host }));
 }
 
 /** A Service with an HTTP port beside this one has a use for HTTP rules all the same. */
-function onTcpPort(service: VirtualService, { call, trace }: Hop): Reason | undefined {
+function onTcpPort(service: VirtualService, { call, trace }: Hop): RouteIdleness | undefined {
   const { destination, target } = call;
   if (trace.isHttp || target.protocol === "tcp" || !("service" in destination)) return undefined;
   const ports = tcpServicePorts(destination.service);
@@ -60,12 +62,7 @@ function onTcpPort(service: VirtualService, { call, trace }: Hop): Reason | unde
     (call.origin !== "named" && ports.some((port) => declaredProtocol(port) !== "tcp"))
   )
     return undefined;
-  return {
-    culprit: refOf(destination.service, protocolField(destination.service, target.port)),
-    alternatives: [refOf(service, "spec.http")],
-    reason: `port ${target.port} is declared as ${declared.appProtocol ?? declared.name}, so the proxy does not read it as HTTP`,
-    help: "Set the port's appProtocol to http, or name it so.",
-  };
+  return notReadAsHttp(service, destination.service, declared);
 }
 
 function whyUnused(
@@ -73,7 +70,7 @@ function whyUnused(
   hop: Hop,
   inForce: ObjectRef | undefined,
   evidence: Evidence,
-): Reason | undefined {
+): RouteIdleness | undefined {
   const { call, pod } = hop;
   const [host, own] = [hostOf(call), namespaceOf(pod)];
   if (!namesHost(service, host, call)) return misnamed(service, hop, host);
@@ -112,15 +109,7 @@ function whyUnused(
         };
   // One in the caller's own namespace is an override by design.
   if (inForce && hop.trace.isHttp && (inForce.namespace !== own || namespaceOf(service) === own))
-    return {
-      culprit: refOf(service, "spec.hosts"),
-      alternatives: [inForce],
-      reason: `a sidecar uses one source of routes for a host, and that is ${fullName(inForce)}`,
-      help:
-        inForce.kind === "VirtualService"
-          ? "Merge the two, or delegate from one to the other."
-          : "Keep either the VirtualService or the Gateway API routes for this Service.",
-    };
+    return displacedBy(service, inForce);
   return onTcpPort(service, hop);
 }
 
@@ -168,4 +157,5 @@ export const virtualServiceUnused = defineRule({
       ];
     });
   },
+  alone: judging(judgedRoutes, unusedRouteAlone),
 });

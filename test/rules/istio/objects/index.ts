@@ -1,0 +1,3 @@
+import { ROUTING } from "./routing.js";
+
+export const ISTIO_OBJECT_CASES = { ...ROUTING };
