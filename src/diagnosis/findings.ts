@@ -72,7 +72,7 @@ function rankOf(node: Node, asked: Asked): number[] {
   return [
     Number(!isError),
     // A broken validator, then a refused write: until those are mended, nothing else can be.
-    node.rule.axis === "write" ? Number(node.rule.stage !== "control-plane") : 2,
+    node.rule.axis !== "write" ? 2 : node.rule.stage === "control-plane" ? 0 : isError ? 1 : 2,
     Number(!drafts.some((draft) => explainsStatus(draft, asked))),
     effect,
     STAGES.indexOf(node.rule.stage),

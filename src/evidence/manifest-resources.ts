@@ -38,7 +38,12 @@ const READ_BY_RULES: readonly Resource<KubeObject>[] = [
 
 const BY_NAME = new Map(READ_BY_RULES.map((resource) => [`${resource.plural}.${resource.group}`, resource]));
 
+/** As kubectl and a CRD name it, such as servers.policy.linkerd.io. */
+export function resourceNameOf(manifest: Pick<Manifest, "apiVersion" | "kind">): string {
+  return `${manifest.kind.toLowerCase().replace(/(?<![aeiou])y$/, "ie")}s.${groupIn(manifest)}`;
+}
+
 /** How rules ask for objects of this kind. Undefined if none does. */
 export function resourceOf(manifest: Pick<Manifest, "apiVersion" | "kind">): Resource<KubeObject> | undefined {
-  return BY_NAME.get(`${manifest.kind.toLowerCase().replace(/(?<![aeiou])y$/, "ie")}s.${groupIn(manifest)}`);
+  return BY_NAME.get(resourceNameOf(manifest));
 }

@@ -3,7 +3,7 @@ import { keepDryRun, keepReview } from "../../src/evidence/admission/answers.js"
 import { hiderFor } from "../../src/evidence/admission/quotes.js";
 import { review } from "../../src/evidence/admission/writes.js";
 import { holdPlain } from "../../src/evidence/manifest.js";
-import { merge } from "../../src/mesh/admission/objections.js";
+import { merge, withoutEchoes } from "../../src/mesh/admission/objections.js";
 
 describe("a server's message", () => {
   const LUA = 'function on(handle)\n  handle:headers():add("x-key", "opensesame")\nend';
@@ -124,4 +124,13 @@ describe("a validator's remark and the local faults", () => {
       ...faults.map(({ field }) => field),
     ]);
   });
+});
+
+test("what a later layer misses because a field is misspelt is not said again", () => {
+  const said = (layer: string, field: string, text = "") => ({ layer, field, said: { text } });
+  const slip = said("unknown-field", "spec.routes[0].nam");
+  const echoes = [said("schema", "spec.routes[0].name", "Required value"), said("validator", "")];
+  const others = [said("schema", "spec.routes[1].name", "Required value"), said("validator", "spec.routes[0].timeout")];
+  expect(withoutEchoes([slip, ...echoes, ...others])).toEqual([slip, ...others]);
+  expect(withoutEchoes(echoes)).toEqual(echoes);
 });

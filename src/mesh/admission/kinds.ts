@@ -7,8 +7,11 @@ import { nearest } from "../../support/nearest.js";
 import { listOf } from "../../support/text.js";
 import type { Objection } from "./objections.js";
 
-const versionsOf = (group: string, evidence: Evidence): string[] =>
-  group ? evidence.need(groupVersions(group)) : ["v1"];
+function versionsOf(group: string, evidence: Evidence): string[] {
+  if (group === "") return ["v1"];
+  // A group such as ".." would lead to another path.
+  return /^[a-z0-9]/.test(group) ? evidence.need(groupVersions(group)) : [];
+}
 
 function kindsByVersion(group: string, evidence: Evidence): { version: string; kinds: ServedKind[] }[] {
   return mapTogether(versionsOf(group, evidence), (version) => ({
@@ -21,7 +24,7 @@ function kindsByVersion(group: string, evidence: Evidence): { version: string; k
 export function placeOf(manifest: Manifest, evidence: Evidence): Place | undefined {
   const group = groupIn(manifest);
   const version = manifest.apiVersion.slice(group ? group.length + 1 : 0);
-  if (!/^[a-z0-9][a-z0-9.-]*$|^$/.test(group) || !versionsOf(group, evidence).includes(version)) return undefined;
+  if (!versionsOf(group, evidence).includes(version)) return undefined;
   const served = evidence.need(servedKinds(group, version)).find(({ kind }) => kind === manifest.kind);
   return served && { group, version, plural: served.plural, namespace: served.namespaced ? manifest.namespace : "" };
 }
@@ -35,19 +38,11 @@ export function preferredPlace(group: string, kind: string, namespace: string, e
   return undefined;
 }
 
-/** A CRD is named by its plural and its group. */
-export function bringsItsKind(manifest: Manifest, others: readonly Manifest[]): boolean {
-  const plural = `${manifest.kind.toLowerCase().replace(/(?<![aeiou])y$/, "ie")}s`;
-  return others.some(
-    ({ kind, name }) => kind === "CustomResourceDefinition" && name === `${plural}.${groupIn(manifest)}`,
-  );
-}
-
 /** Why a manifest has no place, and what is served instead. */
 export function unserved(manifest: Manifest, evidence: Evidence): Objection {
   const { apiVersion, kind } = manifest;
   const group = groupIn(manifest);
-  const all = /^[a-z0-9][a-z0-9.-]*$|^$/.test(group) ? kindsByVersion(group, evidence) : [];
+  const all = kindsByVersion(group, evidence);
   const versions = all.flatMap(({ version, kinds }) =>
     kinds.some((each) => each.kind === kind) ? [group ? `${group}/${version}` : version] : [],
   );

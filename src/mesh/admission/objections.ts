@@ -76,3 +76,16 @@ export function merge(
   });
   return [...said, ...(isComplete ? [] : [...left].map(fromFault))];
 }
+
+/** The second dry run lacks the unknown fields, so what a later layer then misses there may be the same slip. */
+export function withoutEchoes(objections: readonly Objection[]): Objection[] {
+  const parentOf = (field: string): string => `${stepsOf(field).slice(0, -1).join(".")}.`;
+  const parents = objections.filter(({ layer }) => layer === "unknown-field").map(({ field }) => parentOf(field));
+  const isEcho = ({ layer, field, local, said }: Objection): boolean => {
+    if (local || parents.length === 0) return false;
+    if (layer === "validator") return field === "";
+    const isRequired = said?.text.startsWith("Required value") === true;
+    return layer === "schema" && parents.includes(isRequired ? parentOf(field) : dotted(field));
+  };
+  return objections.filter((objection) => !isEcho(objection));
+}

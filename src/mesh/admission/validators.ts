@@ -17,7 +17,7 @@ export interface Validator {
 }
 
 export const GATEWAY_GROUP = "gateway.networking.k8s.io";
-export const LINKERD_OPT_OUT = "config.linkerd.io/admission-webhooks";
+const LINKERD_OPT_OUT = "config.linkerd.io/admission-webhooks";
 export const REVISION_LABEL = "istio.io/rev";
 
 const UNLESS_OPTED_OUT = {

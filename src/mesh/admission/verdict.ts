@@ -4,9 +4,10 @@ import { attempt, mapTogether, NotChecked, type Obstacle } from "../../evidence/
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import { ALL_NAMESPACES, get, NAMESPACES } from "../../evidence/kube-queries.js";
 import type { Change, Manifest } from "../../evidence/manifest.js";
+import { resourceNameOf } from "../../evidence/manifest-resources.js";
 import { DRY_RUN, faultsIn, type Hearing, hear } from "./hearing.js";
-import { bringsItsKind, placeOf, unserved } from "./kinds.js";
-import { fromFault, type Objection } from "./objections.js";
+import { placeOf, unserved } from "./kinds.js";
+import { fromFault, type Objection, withoutEchoes } from "./objections.js";
 import { isNamespaceName, namespacesIn, type Reach, reachOf } from "./reach.js";
 import { validationOf } from "./validation.js";
 import { needUnlessDenied, type Webhook } from "./webhooks.js";
@@ -75,12 +76,12 @@ function withoutPrerequisites(hearing: Hearing, { manifests }: Change): Hearing 
 }
 
 const definitionsIn = derived(({ manifests }: Change) =>
-  manifests.filter(({ kind }) => kind === "CustomResourceDefinition"),
+  manifests.filter(({ kind }) => kind === "CustomResourceDefinition").map(({ name }) => name),
 );
 
 function judge(manifest: Manifest, change: Change, evidence: Evidence): Verdict {
   const place = placeOf(manifest, evidence);
-  if (!place && bringsItsKind(manifest, definitionsIn(change, evidence))) {
+  if (!place && definitionsIn(change, evidence).includes(resourceNameOf(manifest))) {
     const why = "these files bring its CRD, and no dry run can be made until that is applied";
     return localVerdict(manifest, contentFaults(manifest), new NotChecked(`dry-run of ${manifest.kind}`, why));
   }
@@ -100,7 +101,7 @@ function judge(manifest: Manifest, change: Change, evidence: Evidence): Verdict 
   const fromServer = (run?.warnings ?? []).map((warning) => ({ ...warning, source: DRY_RUN }));
   return {
     manifest,
-    objections: [...hearing.objections, ...(passes ? [] : objections)],
+    objections: withoutEchoes([...hearing.objections, ...(passes ? [] : objections)]),
     unjudged: passes && { objections, passes },
     warnings: [...fromServer, ...warnings.filter(({ text }) => !fromServer.some((other) => other.text === text))],
     place,
