@@ -1,7 +1,7 @@
 import { API_GATEWAYS, REFERENCE_GRANTS } from "./gateway-api.js";
 import * as istio from "./istio/resources.js";
 import type { KubeObject } from "./kube-objects.js";
-import { NAMESPACES, PODS, type Resource, SERVICES, SLICES, WORKLOADS } from "./kube-queries.js";
+import { CRON_JOBS, NAMESPACES, PODS, type Resource, SERVICES, SLICES, WORKLOADS } from "./kube-queries.js";
 import * as linkerd from "./linkerd/resources.js";
 import { groupIn, type Manifest } from "./manifest.js";
 
@@ -11,6 +11,7 @@ const READ_BY_RULES: readonly Resource<KubeObject>[] = [
   NAMESPACES,
   SLICES,
   ...Object.values(WORKLOADS),
+  CRON_JOBS,
   API_GATEWAYS,
   REFERENCE_GRANTS,
   ...linkerd.ROUTES,

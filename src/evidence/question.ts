@@ -51,6 +51,7 @@ export interface Seats extends Pick<Question, "maxPods" | "meshNamespace"> {
 export interface Part {
   type: "part";
   namespace: string;
+  /** NAME, or NAME.NAMESPACE for one elsewhere that is surveyed as a caller here would see it. */
   services: readonly string[];
   /** By their full names, as are `routes`. */
   workloads: readonly string[];

@@ -4,6 +4,7 @@ import type { Part, Question, Seats } from "../../evidence/question.js";
 import type { Sweep } from "../../evidence/sweep.js";
 import { type AnyRoute, bindingsOf } from "../../mesh/istio/gateway/routes.js";
 import { fullName, namesOf, refOf } from "../../mesh/kube/refs.js";
+import { consumedBy } from "../../mesh/linkerd/consumed.js";
 import type { Holding } from "../../mesh/sweep/holdings.js";
 import { ISTIO_RULES, LINKERD_RULES } from "../../rules/index.js";
 import type { Draft, Rule, Shelf } from "../../rules/rule.js";
@@ -25,10 +26,11 @@ export function questionsOf(holding: Holding, asking: Asking, seats?: Seats): (Q
   const isBound = (object: AnyRoute): boolean =>
     /Route$|^VirtualService$/.test(object.kind) && bindingsOf(object).length > 0;
   const routes = mesh === "istio" ? (objects as AnyRoute[]).filter(isBound).map((route) => fullName(refOf(route))) : [];
+  const surveyed = [...namesOf(services), ...(mesh === "linkerd" ? consumedBy(objects) : [])];
   const shares: Partial<Part>[] = [
     {},
     ...workloads.map(({ ref }) => ({ workloads: [fullName(ref)] })),
-    ...chunksOf(namesOf(services), SERVICES_AT_ONCE).map((names) => ({ services: names })),
+    ...chunksOf(surveyed, SERVICES_AT_ONCE).map((names) => ({ services: names })),
     ...chunksOf(routes, SERVICES_AT_ONCE).map((names) => ({ routes: names })),
   ];
   return shares.map((share) => ({

@@ -1,6 +1,6 @@
 import { load } from "js-yaml";
 import { pemCertificates } from "../../support/pem.js";
-import type { KubeObject, Labels, Pod } from "../kube-objects.js";
+import type { KubeObject, LabelSelector, Labels, Pod } from "../kube-objects.js";
 import { builtIn, get, list, PODS, type Resource } from "../kube-queries.js";
 import { keepSpec, type RawObject } from "../kube-redaction.js";
 import type { Query } from "../query.js";
@@ -76,13 +76,16 @@ interface WrittenMeshConfig {
 }
 
 // The rest can hold a tracer's or an authorizer's credentials, so a parse error quotes none of the text either.
-function keepMeshConfig(raw: RawObject): MeshConfig {
-  let mesh: WrittenMeshConfig;
+function parsed<T>(text: string, what: string): Partial<T> {
   try {
-    mesh = load((raw as { data?: Record<string, string> }).data?.mesh ?? "", { json: true }) ?? {};
+    return load(text, { json: true }) ?? {};
   } catch {
-    throw new Error("its mesh config is not YAML");
+    throw new Error(`its ${what} is not YAML`);
   }
+}
+
+function keepMeshConfig(raw: RawObject): MeshConfig {
+  const mesh = parsed<WrittenMeshConfig>((raw as { data?: Labels }).data?.mesh ?? "", "mesh config");
   return {
     rootNamespace: mesh.rootNamespace,
     outboundMode: mesh.outboundTrafficPolicy?.mode,
@@ -109,4 +112,18 @@ export function publishedRoots(namespace: string): Query<string | null> {
   const keep = (raw: RawObject): string =>
     pemCertificates((raw as { data?: Labels }).data?.["root-cert.pem"] ?? "").join("\n");
   return get(builtIn("", "configmaps", keep), namespace, "istio-ca-root-cert");
+}
+
+/** Which of the pods that its webhooks are sent the injector leaves alone. */
+export function injectorSettings(
+  namespace: string,
+  name: string,
+): Query<{ isOptIn: boolean; never: LabelSelector[] } | null> {
+  const keep = (raw: RawObject) => {
+    // The templates that follow are most of the text, and may hold anything.
+    const [head = ""] = ((raw as { data?: Labels }).data?.config ?? "").split(/^templates:/m);
+    const config = parsed<{ policy?: string; neverInjectSelector?: LabelSelector[] }>(head, "config");
+    return { isOptIn: config.policy === "disabled", never: config.neverInjectSelector ?? [] };
+  };
+  return get(builtIn("", "configmaps", keep), namespace, name);
 }

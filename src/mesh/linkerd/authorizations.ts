@@ -1,4 +1,6 @@
+import { together } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
+import { keyed } from "../../evidence/evidence.js";
 import type { Reference } from "../../evidence/gateway-api.js";
 import type { KubeObject } from "../../evidence/kube-objects.js";
 import { list, type Resource } from "../../evidence/kube-queries.js";
@@ -11,11 +13,14 @@ import {
   AUTHORIZATION_POLICIES,
   MESH_TLS_AUTHENTICATIONS,
   NETWORK_AUTHENTICATIONS,
+  SERVERS,
 } from "../../evidence/linkerd/resources.js";
+import { compareText, indexedBy } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
-import { groupOf, named, namesOf, refOf } from "../kube/refs.js";
+import { allNamed, groupOf, named, namesOf, refOf } from "../kube/refs.js";
 import type { Authorization } from "./inbound.js";
 import { ALL_NETWORKS, type Install, identityOf } from "./install.js";
+import { routesIn } from "./route-objects.js";
 
 export interface DanglingReference {
   field: string;
@@ -121,11 +126,40 @@ export function targets({ spec: { targetRef } }: AuthorizationPolicy, object: Ku
   );
 }
 
+const targeting = indexedBy(({ spec: { targetRef } }: AuthorizationPolicy) => [
+  isKind(targetRef, "Namespace") ? "" : targetRef.name,
+]);
+
 export function policiesOn(object: KubeObject, evidence: Evidence): AuthorizationPolicy[] {
-  return evidence
-    .need(list(AUTHORIZATION_POLICIES, object.metadata.namespace))
-    .filter((policy) => targets(policy, object));
+  const policies = evidence.need(list(AUTHORIZATION_POLICIES, object.metadata.namespace));
+  return [...targeting(policies, object.metadata.name), ...targeting(policies, "")]
+    .filter((policy) => targets(policy, object))
+    .sort((a, b) => compareText(a.metadata.name, b.metadata.name));
 }
+
+export const targetsIn = keyed(
+  (namespace: string, evidence: Evidence): KubeObject[] =>
+    together(
+      () => evidence.need(list(SERVERS, namespace)),
+      () => routesIn([namespace], evidence),
+    ).flat(),
+  (namespace) => namespace,
+);
+
+export function lacksTarget(policy: AuthorizationPolicy, evidence: Evidence): boolean {
+  const { targetRef } = policy.spec;
+  const namesakes = allNamed(targetsIn(policy.metadata.namespace, evidence), targetRef.name);
+  return !isKind(targetRef, "Namespace") && !namesakes.some((each) => targets(policy, each));
+}
+
+/** The policies that may reach no Server: those whose target does not exist, and those on the whole namespace. */
+export const loosePolicies = keyed(
+  (namespace: string, evidence: Evidence) =>
+    evidence
+      .need(list(AUTHORIZATION_POLICIES, namespace))
+      .filter((policy) => isKind(policy.spec.targetRef, "Namespace") || lacksTarget(policy, evidence)),
+  (namespace) => namespace,
+);
 
 /** What a default inbound policy, or a Server's accessPolicy, admits. */
 export function defaultAuthorizations(install: Install, policy: string): Authorization[] {

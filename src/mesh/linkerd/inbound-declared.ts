@@ -4,11 +4,12 @@ import type { RouteObject } from "../../evidence/gateway-api.js";
 import { withParent } from "../../evidence/gateway-api.js";
 import type { KubeObject, Pod } from "../../evidence/kube-objects.js";
 import { list } from "../../evidence/kube-queries.js";
-import type { Server } from "../../evidence/linkerd/objects.js";
+import type { RateLimitPolicy, Server } from "../../evidence/linkerd/objects.js";
 import { RATE_LIMITS, SERVER_AUTHORIZATIONS, SERVERS } from "../../evidence/linkerd/resources.js";
+import { indexedBy } from "../../support/collections.js";
 import { portNumbers, probePaths } from "../kube/pods.js";
 import { oldestFirst, refOf } from "../kube/refs.js";
-import { selects } from "../kube/selectors.js";
+import { selectorIndex, selects } from "../kube/selectors.js";
 import {
   defaultAuthorizations,
   policiesOn,
@@ -47,15 +48,30 @@ export const serversIn = keyed(
   (namespace) => namespace,
 );
 
+export const protocolOf = ({ spec }: Server): InboundPolicy["protocol"] =>
+  PROTOCOLS[spec.proxyProtocol ?? ""] ?? "detect";
+
+/** The one kind of route that a Server of this protocol takes. */
+export function routeKindOn(protocol: InboundPolicy["protocol"]): string | undefined {
+  return protocol === "opaque" || protocol === "tls" ? undefined : protocol === "grpc" ? "GRPCRoute" : "HTTPRoute";
+}
+
+export const carriesRateLimit = (protocol: InboundPolicy["protocol"]): boolean => routeKindOn(protocol) === "HTTPRoute";
+
 export function selectsPod({ spec: { podSelector } }: Server, pod: Pod): boolean {
   return podSelector !== undefined && selects(podSelector, pod.metadata.labels);
 }
 
+const selectingServers = selectorIndex(({ spec }: Server) => spec.podSelector);
+
+/** The Servers that select this pod, on any port, the oldest first. */
+export function serversOver({ metadata }: Pod, evidence: Evidence): Server[] {
+  return selectingServers(serversIn(metadata.namespace, evidence), metadata.labels);
+}
+
 /** The Servers that select this port. The first, which is the oldest, wins. */
 export function serversOn({ pod, port }: PodPortView, evidence: Evidence): Server[] {
-  return serversIn(pod.metadata.namespace, evidence).filter(
-    (server) => selectsPod(server, pod) && portNumbers(pod, server.spec.port).includes(port),
-  );
+  return serversOver(pod, evidence).filter((server) => portNumbers(pod, server.spec.port).includes(port));
 }
 
 export function routesOn({ metadata: { namespace, name } }: Server, evidence: Evidence): RouteObject[] {
@@ -95,10 +111,8 @@ function routesOf(
   protocol: InboundPolicy["protocol"],
   evidence: Evidence,
 ): InboundRoute[] {
-  if (protocol === "opaque" || protocol === "tls") return [];
-  const attached = routesOn(server, evidence).filter(
-    ({ kind }) => kind === (protocol === "grpc" ? "GRPCRoute" : "HTTPRoute"),
-  );
+  if (!routeKindOn(protocol)) return [];
+  const attached = routesOn(server, evidence).filter(({ kind }) => kind === routeKindOn(protocol));
   if (attached.length === 0) return defaultRoutes(view, protocol);
   return attached.map((route) => ({
     name: route.metadata.name,
@@ -112,14 +126,12 @@ function routesOf(
   }));
 }
 
+export const limitsOn = indexedBy(({ spec }: RateLimitPolicy) => [spec.targetRef.name]);
+
 function rateLimitOf(install: Install, { metadata }: Server, evidence: Evidence): RateLimit | undefined {
-  const policy = evidence
-    .need(list(RATE_LIMITS, metadata.namespace))
-    .find(
-      ({ spec, status }) =>
-        spec.targetRef.name === metadata.name &&
-        status?.conditions?.some((each) => each.type === "Accepted" && each.status === "True"),
-    );
+  const policy = limitsOn(evidence.need(list(RATE_LIMITS, metadata.namespace)), metadata.name).find(({ status }) =>
+    status?.conditions?.some((each) => each.type === "Accepted" && each.status === "True"),
+  );
   if (!policy) return undefined;
   const { total, identity, overrides = [] } = policy.spec;
   return {
@@ -137,8 +149,8 @@ function rateLimitOf(install: Install, { metadata }: Server, evidence: Evidence)
 export function serverPolicy(view: PodPortView, server: Server, evidence: Evidence): InboundPolicy {
   const { install } = view;
   const { namespace, name, labels } = server.metadata;
-  const { proxyProtocol = "", accessPolicy = "" } = server.spec;
-  const protocol = PROTOCOLS[proxyProtocol] ?? "detect";
+  const { accessPolicy = "" } = server.spec;
+  const protocol = protocolOf(server);
   const legacy = evidence
     .need(list(SERVER_AUTHORIZATIONS, namespace))
     .filter(({ spec }) => (spec.server.name ? spec.server.name === name : selects(spec.server.selector ?? {}, labels)));
@@ -158,7 +170,7 @@ export function serverPolicy(view: PodPortView, server: Server, evidence: Eviden
       })),
     ],
     routes: routesOf(view, server, protocol, evidence),
-    rateLimit: ["detect", "http1", "http2"].includes(protocol) ? rateLimitOf(install, server, evidence) : undefined,
+    rateLimit: carriesRateLimit(protocol) ? rateLimitOf(install, server, evidence) : undefined,
   };
 }
 

@@ -6,7 +6,7 @@ import { uniqueBy } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
 import { endsOf, frontsOf, namespacesOf, neighboursOf } from "../kube/ends.js";
 import { samplePods } from "../kube/pods.js";
-import { chosenPorts, findService, selectedPods, servicePort } from "../kube/services.js";
+import { chosenPorts, findService, selectedPods, servicePort, tcpServicePorts } from "../kube/services.js";
 import {
   type CallingWorkload,
   callerScope,
@@ -116,11 +116,14 @@ function workloadCalls(
 
 function planOfPart(part: Part, setting: Setting): Plan {
   const { question, install, evidence } = setting;
-  const { namespace } = part;
   const workloads = partWorkloads(part, evidence);
-  const survey = (name: string): Attempt<Call[]>[] => {
-    const service = findService({ namespace, name }, evidence);
-    if (!service || optional(() => isParked(service, evidence))) return [];
+  const survey = (listed: string): Attempt<Call[]>[] => {
+    const [name = "", namespace = part.namespace] = listed.split(".");
+    const found = attempt(() => findService({ namespace, name }, evidence));
+    if (!found.ok) return [found];
+    const service = found.value;
+    if (!service || service.spec.type === "ExternalName" || tcpServicePorts(service).length === 0) return [];
+    if (optional(() => isParked(service, evidence))) return [];
     return surveyCalls({ type: "service", namespace, name }, undefined, setting);
   };
   const calls = together(

@@ -8,9 +8,9 @@ import type {
   RouteRuleSpec,
   ValueMatchSpec,
 } from "../../evidence/gateway-api.js";
-import type { Condition } from "../../evidence/kube-objects.js";
-import { list } from "../../evidence/kube-queries.js";
-import { POLICY_GROUP, ROUTES } from "../../evidence/linkerd/resources.js";
+import type { Condition, KubeObject } from "../../evidence/kube-objects.js";
+import { list, type Resource, SERVICES } from "../../evidence/kube-queries.js";
+import { EGRESS_NETWORKS, POLICY_GROUP, ROUTES, SERVERS } from "../../evidence/linkerd/resources.js";
 import { unique } from "../../support/collections.js";
 import { oldestFirst } from "../kube/refs.js";
 import {
@@ -30,6 +30,12 @@ export interface Parent {
   name: string;
   port?: number;
 }
+
+export const PARENT_KINDS = new Map<string | undefined, Resource<KubeObject>>([
+  ["Service", SERVICES],
+  ["Server", SERVERS],
+  ["EgressNetwork", EGRESS_NETWORKS],
+]);
 
 /** Routes of every kind, in the order that the policy controller serves them. */
 export const routesIn = keyed(

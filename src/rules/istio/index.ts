@@ -31,6 +31,7 @@ export { portUndeclared } from "./behavior/port-undeclared.js";
 export { protocolMismatch } from "./behavior/protocol-mismatch.js";
 export { proxyDisconnected } from "./behavior/proxy-disconnected.js";
 export { proxyDown } from "./behavior/proxy-down.js";
+export { proxyMissing } from "./behavior/proxy-missing.js";
 export { proxyStale } from "./behavior/proxy-stale.js";
 export { proxyUnconfigured } from "./behavior/proxy-unconfigured.js";
 export { replicaStale } from "./behavior/replica-stale.js";

@@ -47,6 +47,7 @@ function noPods(service: Service, workload: Workload, { label }: Approach): Caus
   const failure = workload.status.conditions.find(({ type, status }) => type === "ReplicaFailure" && status === "True");
   return {
     culprit: refOf(workload),
+    restsOnAbsence: true,
     cause: `${shortName(refOf(workload))} has no pods, so ${label} has no endpoints`,
     evidence: [
       fromKubernetes(
@@ -87,6 +88,7 @@ function selectsNothing(service: Service, { source }: Approach, evidence: Eviden
   );
   return {
     culprit: refOf(service, "spec.selector"),
+    restsOnAbsence: true,
     alternatives: present(owner, source),
     cause: `The selector ${formatLabels(selector)} of Service ${metadata.name} matches no pod`,
     evidence: [
@@ -126,6 +128,7 @@ function noSuchHostname(
   const podExists = named(selectedPods(service, evidence), hostname) !== undefined;
   const replicas = set ? `; StatefulSet ${set.metadata.name} has ${plural(set.spec.replicas ?? 1, "replica")}` : "";
   return {
+    restsOnAbsence: true,
     culprit: set ? refOf(set, podExists ? "spec.serviceName" : "spec.replicas") : refOf(service),
     alternatives: present(refOf(service), source ?? caller.ref),
     cause: `Service ${service.metadata.name} has no pod with the hostname ${hostname}`,
@@ -152,6 +155,7 @@ function emptySlices(service: Service, { label }: Approach, evidence: Evidence):
   const slices = slicesOf(service, evidence);
   return {
     culprit: refOf(service),
+    restsOnAbsence: true,
     alternatives: slices.slice(0, 3).map((slice) => refOf(slice)),
     cause: `The EndpointSlices of ${label} hold no ready address for that port`,
     evidence: [

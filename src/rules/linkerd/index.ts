@@ -36,6 +36,7 @@ export { profilesFrozen } from "./behavior/profiles-frozen.js";
 export { protocolMismatch } from "./behavior/protocol-mismatch.js";
 export { proxyCutOff } from "./behavior/proxy-cut-off.js";
 export { proxyDown } from "./behavior/proxy-down.js";
+export { proxyMissing } from "./behavior/proxy-missing.js";
 export { proxyModeStale } from "./behavior/proxy-mode-stale.js";
 export { queueOverflow } from "./behavior/queue-overflow.js";
 export { replicaStale } from "./behavior/replica-stale.js";

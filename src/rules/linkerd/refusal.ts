@@ -57,6 +57,11 @@ export function refusal(
   };
 }
 
+/** Says what comes of a fault in policy objects. */
+export type PolicyFault = (cause: string) => Pick<Draft, "effect" | "seenAs" | "message">;
+
+export const withoutEffect: PolicyFault = (cause) => ({ effect: "inert", message: `${cause}.` });
+
 /** A fault in policy objects fails a call that is refused, and is otherwise only config without effect. */
 export function policyFault(
   gate: Gate,
@@ -64,7 +69,7 @@ export function policyFault(
   evidence: Evidence,
 ): Pick<Draft, "effect" | "seenAs" | "message"> {
   if (gate.decision.outcome === "allowed" || gate.call.origin === "survey" || dependsOnCaller(gate))
-    return { effect: "inert", message: `${cause}.` };
+    return withoutEffect(cause);
   const { outcome, effect, seenAs } = refusal(gate, evidence);
   return { effect, seenAs, message: `${cause}, so ${outcome}.` };
 }

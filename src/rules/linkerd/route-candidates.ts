@@ -1,7 +1,8 @@
+import { optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { RouteObject } from "../../evidence/gateway-api.js";
 import { POLICY_GROUP } from "../../evidence/linkerd/resources.js";
-import { routesNear } from "../../mesh/kube/services.js";
+import { findService, routesNear } from "../../mesh/kube/services.js";
 import {
   acceptance,
   type Flaw,
@@ -26,7 +27,7 @@ export function whyNotAccepted(
   index: number,
   name: string,
   evidence: Evidence,
-): (Flaw & { help: string }) | undefined {
+): (Flaw & { help: string; isAbsent?: boolean }) | undefined {
   const ref = route.spec.parentRefs?.[index];
   if (!ref) return undefined;
   const field = `spec.parentRefs[${index}]`;
@@ -43,6 +44,7 @@ export function whyNotAccepted(
       field: `${field}.name`,
       why: `its parent, ${ref.kind} ${ref.name}, does not exist`,
       help: `The closest name is ${name}.`,
+      isAbsent: true,
     };
   const later = routesIn([route.metadata.namespace], evidence.later()).find(
     (each) => each.kind === route.kind && each.metadata.name === route.metadata.name,
@@ -59,5 +61,7 @@ export function whyNotAccepted(
     condition.reason === "RouteReasonConflicted"
       ? "A parent takes one kind of route: gRPC beats HTTP, which beats TLS and TCP. Give each its own port or parent."
       : "Check the parent's name and namespace. A headless Service cannot be a parent.";
-  return { field, why: `its status is Accepted=False (${condition.reason})`, help };
+  const parent = { namespace: ref.namespace ?? route.metadata.namespace, name };
+  const isAbsent = ref.kind === "Service" && optional(() => !findService(parent, evidence));
+  return { field, why: `its status is Accepted=False (${condition.reason})`, help, isAbsent };
 }

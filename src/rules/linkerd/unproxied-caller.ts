@@ -8,7 +8,7 @@ import { fromKubernetes } from "../wording.js";
 
 /** Why a caller's call does not pass through a proxy, and what to edit so that it does. */
 export function unproxiedCaller(
-  { caller, port }: Call,
+  { caller, port }: Pick<Call, "caller" | "port">,
   evidence: Evidence,
 ): (Pick<Draft, "culprit" | "evidence" | "help"> & { why: string }) | undefined {
   const [pod] = caller.pods;

@@ -35,6 +35,7 @@ export const backendInvalid = defineRule({
       {
         culprit,
         effect: "fails",
+        restsOnAbsence: isMissing,
         seenAs: SEEN_AS.invalidBackend,
         message: `Backend ${leg.label} of ${shortName(culprit)} ${isMissing ? "does not exist" : "is not supported"}, so the caller's proxy ${outcome} for ${share === 1 ? "every call" : `its ${percent(share)}, and tries no other backend`}.`,
         evidence: [{ source: choice.label, detail: target.filter.message }],

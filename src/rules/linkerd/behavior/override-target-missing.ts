@@ -35,6 +35,7 @@ export const overrideTargetMissing = defineRule({
     return [
       {
         culprit: source,
+        restsOnAbsence: address !== undefined,
         ...deadLeg(
           leg,
           address

@@ -4,9 +4,10 @@ import { namesOf, refOf, shortName } from "../../../mesh/kube/refs.js";
 import { servicesIn } from "../../../mesh/kube/services.js";
 import { acceptance, isAttached } from "../../../mesh/linkerd/route-objects.js";
 import { isSlipFor, nearestAll } from "../../../support/nearest.js";
-import { defineRule } from "../../rule.js";
+import { defineRule, eachOf } from "../../rule.js";
 import { fromKubernetes } from "../../wording.js";
 import { candidateRoutes, whyNotAccepted } from "../route-candidates.js";
+import { parentFlaw, routeParents } from "../route-parents.js";
 import { type ServiceRouting, serviceRoutings } from "../subjects.js";
 import { theCall } from "../wording.js";
 
@@ -41,7 +42,7 @@ export const routeNotAccepted = defineRule({
   page: {
     title: "A route meant for the Service is not Accepted",
     cause:
-      "A route takes effect only once its status says Accepted. It does not when its parent is misspelt, headless, in another namespace or written without `group: core`, or when a route of another kind holds that parent. Only a route that would match this call is reported.",
+      "A route takes effect only once its status says Accepted. It does not when its parent is misspelt, headless, in another namespace or written without `group: core`, or when a route of another kind holds that parent. For a call, only a route that would match it is reported. `check` and `validate` report any, on a Server or an EgressNetwork too.",
     fix: "Correct `parentRefs`.",
   },
   subjects: serviceRoutings,
@@ -59,6 +60,7 @@ export const routeNotAccepted = defineRule({
           culprit: refOf(route, flaw.field),
           effect: "rejected",
           exposesFailure: true,
+          restsOnAbsence: flaw.isAbsent,
           message: `${shortName(refOf(route))} is not attached to Service ${parent.name}, so none of it applies to ${theCall(call)}.`,
           evidence: [fromKubernetes(flaw.why)],
           help: flaw.help,
@@ -66,4 +68,19 @@ export const routeNotAccepted = defineRule({
       ];
     });
   },
+  alone: eachOf(routeParents, ({ route, ref, index }, evidence) => {
+    const flaw = parentFlaw(route, ref, index, evidence);
+    // With a Server that is plainly meant, this is linkerd/inbound-route-ignored.
+    if (!flaw || (ref.kind === "Server" && flaw.meant)) return [];
+    return [
+      {
+        culprit: refOf(route, flaw.field),
+        effect: "rejected",
+        restsOnAbsence: flaw.isAbsent,
+        message: `${shortName(refOf(route))} is not attached to ${ref.kind} ${ref.name}, so none of it applies there.`,
+        evidence: [fromKubernetes(flaw.why)],
+        help: flaw.help,
+      },
+    ];
+  }),
 });

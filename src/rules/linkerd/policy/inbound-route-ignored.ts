@@ -1,42 +1,23 @@
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { RouteObject } from "../../../evidence/gateway-api.js";
 import type { Server } from "../../../evidence/linkerd/objects.js";
-import { namesOf, refOf, shortName } from "../../../mesh/kube/refs.js";
-import type { Gate } from "../../../mesh/linkerd/gates.js";
-import { serversIn, serversOn } from "../../../mesh/linkerd/inbound-declared.js";
-import {
-  type Flaw,
-  isAttached,
-  isLayer7,
-  routesIn,
-  unsupportedFeature,
-  wouldMatch,
-} from "../../../mesh/linkerd/route-objects.js";
-import { onceFor } from "../../../support/collections.js";
+import { named, namesOf, refOf, shortName } from "../../../mesh/kube/refs.js";
+import { protocolOf, routeKindOn, serversIn, serversOn } from "../../../mesh/linkerd/inbound-declared.js";
+import { isAttached, isLayer7, unsupportedFeature, wouldMatch } from "../../../mesh/linkerd/route-objects.js";
+import { routesNearServer } from "../../../mesh/linkerd/servers.js";
 import { isSlipFor } from "../../../support/nearest.js";
-import { defineRule } from "../../rule.js";
+import { type Draft, defineRule, eachOf } from "../../rule.js";
 import { fromKubernetes } from "../../wording.js";
-import { doubtfulGates, policyFault, REFUSAL_SYMPTOMS } from "../refusal.js";
+import { following } from "../object-subjects.js";
+import { doubtfulGates, type PolicyFault, policyFault, REFUSAL_SYMPTOMS, withoutEffect } from "../refusal.js";
 import { whyNotAccepted } from "../route-candidates.js";
+import { type ParentFlaw, parentFlaw, routeParents } from "../route-parents.js";
 
-function flawOf(
-  route: RouteObject,
-  server: Server,
-  { policy }: Gate,
-  evidence: Evidence,
-): (Flaw & { help: string }) | undefined {
-  const { namespace, name } = server.metadata;
-  if (!isAttached(route, { kind: "Server", namespace, name })) {
-    const existing = namesOf(serversIn(namespace, evidence));
-    const index = (route.spec.parentRefs ?? []).findIndex(
-      (ref) => ref.kind === "Server" && (ref.name === name || isSlipFor(ref.name, name, existing)),
-    );
-    return whyNotAccepted(route, index, name, evidence);
-  }
+/** Why a route that is attached to the Server is left out all the same. */
+function whyLeftOut(route: RouteObject, server: Server): ParentFlaw | undefined {
   const unsupported = unsupportedFeature(route);
   if (unsupported) return { ...unsupported, help: "Remove that field." };
-  if (policy.routes.some(({ source }) => source?.kind === route.kind && source.name === route.metadata.name))
-    return undefined;
+  if (route.kind === routeKindOn(protocolOf(server))) return undefined;
   const needed = route.kind === "GRPCRoute" ? "gRPC" : "HTTP/1, HTTP/2 or unknown";
   return {
     field: "spec.parentRefs",
@@ -45,9 +26,30 @@ function flawOf(
   };
 }
 
-const onServers = onceFor((routes: readonly RouteObject[]) =>
-  routes.filter(({ spec }) => spec.parentRefs?.some(({ kind }) => kind === "Server")),
-);
+function flawOf(route: RouteObject, server: Server, evidence: Evidence): ParentFlaw | undefined {
+  const { namespace, name } = server.metadata;
+  if (isAttached(route, { kind: "Server", namespace, name })) return whyLeftOut(route, server);
+  const servers = serversIn(namespace, evidence);
+  const index = (route.spec.parentRefs ?? []).findIndex(
+    (ref) => ref.kind === "Server" && (ref.name === name || isSlipFor(ref.name, name, namesOf(servers))),
+  );
+  return whyNotAccepted(route, index, name, evidence);
+}
+
+function ignored(route: RouteObject, server: Server, flaw: ParentFlaw | undefined, fault: PolicyFault): Draft[] {
+  if (!flaw) return [];
+  const [ofRoute, ofServer] = [refOf(route, flaw.field), refOf(server, "spec.proxyProtocol")];
+  return [
+    {
+      culprit: flaw.field === "spec.parentRefs" ? ofServer : ofRoute,
+      alternatives: [ofRoute, ofServer],
+      ...fault(`${shortName(ofRoute)} and its authorizations are not in force on Server ${server.metadata.name}`),
+      restsOnAbsence: flaw.isAbsent,
+      evidence: [fromKubernetes(flaw.why)],
+      help: flaw.help,
+    },
+  ];
+}
 
 export const inboundRouteIgnored = defineRule({
   id: "linkerd/inbound-route-ignored",
@@ -67,26 +69,17 @@ export const inboundRouteIgnored = defineRule({
     const { view, call } = gate;
     const [server] = serversOn(view, evidence);
     if (!server || call.protocol === "tcp") return [];
-    const candidates = onServers(routesIn([server.metadata.namespace], evidence)).filter((route) =>
-      call.request ? wouldMatch(route, call.request) : isLayer7(route),
-    );
-    return candidates.flatMap((route) => {
-      const flaw = flawOf(route, server, gate, evidence);
-      if (!flaw) return [];
-      const [ofRoute, ofServer] = [refOf(route, flaw.field), refOf(server, "spec.proxyProtocol")];
-      return [
-        {
-          culprit: flaw.field === "spec.parentRefs" ? ofServer : ofRoute,
-          alternatives: [ofRoute, ofServer],
-          ...policyFault(
-            gate,
-            `${shortName(ofRoute)} and its authorizations are not in force on Server ${server.metadata.name}`,
-            evidence,
-          ),
-          evidence: [fromKubernetes(flaw.why)],
-          help: flaw.help,
-        },
-      ];
-    });
+    return routesNearServer(server, evidence)
+      .filter((route) => (call.request ? wouldMatch(route, call.request) : isLayer7(route)))
+      .flatMap((route) =>
+        ignored(route, server, flawOf(route, server, evidence), (cause) => policyFault(gate, cause, evidence)),
+      );
   },
+  alone: eachOf(routeParents, ({ route, ref, index }, evidence) => {
+    if (ref.kind !== "Server" || !isLayer7(route)) return [];
+    const flaw = parentFlaw(route, ref, index, evidence);
+    const servers = following(route, () => serversIn(ref.namespace ?? route.metadata.namespace, evidence));
+    const server = named(servers, flaw?.meant ?? ref.name);
+    return server ? ignored(route, server, flaw ?? whyLeftOut(route, server), withoutEffect) : [];
+  }),
 });

@@ -1,37 +1,26 @@
-import type { Evidence } from "../../../evidence/evidence.js";
-import { list } from "../../../evidence/kube-queries.js";
 import type { RateLimitPolicy } from "../../../evidence/linkerd/objects.js";
 import { RATE_LIMITS } from "../../../evidence/linkerd/resources.js";
-import { namesOf, refOf, shortName } from "../../../mesh/kube/refs.js";
-import type { Gate } from "../../../mesh/linkerd/gates.js";
-import { policyLabel } from "../../../mesh/linkerd/inbound.js";
-import { serversIn } from "../../../mesh/linkerd/inbound-declared.js";
-import type { Flaw } from "../../../mesh/linkerd/route-objects.js";
-import { isSlipFor } from "../../../support/nearest.js";
-import { defineRule, only } from "../../rule.js";
+import { named, namesOf, type ObjectRef, refOf, shortName } from "../../../mesh/kube/refs.js";
+import type { InboundPolicy } from "../../../mesh/linkerd/inbound.js";
+import { carriesRateLimit, protocolOf, serversIn } from "../../../mesh/linkerd/inbound-declared.js";
+import { rateLimitsNear } from "../../../mesh/linkerd/servers.js";
+import { isSlipFor, suggestion } from "../../../support/nearest.js";
+import { type Draft, defineRule, eachOf, objectsOf, only } from "../../rule.js";
 import { fromKubernetes, present } from "../../wording.js";
+import type { ParentFlaw } from "../route-parents.js";
 import { gates } from "../subjects.js";
 
-function flawOf(
-  { spec, status }: RateLimitPolicy,
-  { policy, view }: Gate,
-  evidence: Evidence,
-): (Flaw & { help: string }) | undefined {
-  const { name } = spec.targetRef;
-  if (name !== policy.name) {
-    const isSlip = isSlipFor(name, policy.name, namesOf(serversIn(view.pod.metadata.namespace, evidence)));
-    return isSlip
-      ? {
-          field: "spec.targetRef.name",
-          why: `its target, Server ${name}, does not exist`,
-          help: `The closest name is ${policy.name}.`,
-        }
-      : undefined;
-  }
-  if (!["detect", "http1", "http2"].includes(policy.protocol)) {
+function missingTarget({ spec }: RateLimitPolicy, help: string): ParentFlaw {
+  const why = `its target, Server ${spec.targetRef.name}, does not exist`;
+  return { field: "spec.targetRef.name", why, help, isAbsent: true };
+}
+
+/** Of a limit whose target exists. */
+function flawOf({ status }: RateLimitPolicy, protocol: InboundPolicy["protocol"]): ParentFlaw | undefined {
+  if (!carriesRateLimit(protocol)) {
     return {
       field: "spec.targetRef",
-      why: `the Server's protocol is ${policy.protocol}, which carries no rate limit`,
+      why: `the Server's protocol is ${protocol}, which carries no rate limit`,
       help: "Set the Server's proxyProtocol to HTTP/2 or unknown.",
     };
   }
@@ -43,6 +32,26 @@ function flawOf(
       help: "A Server takes one rate limit, the oldest: merge them.",
     }
   );
+}
+
+function ignored(
+  limit: RateLimitPolicy,
+  flaw: ParentFlaw | undefined,
+  server: string,
+  alternatives: ObjectRef[],
+): Draft[] {
+  if (!flaw) return [];
+  return [
+    {
+      culprit: refOf(limit, flaw.field),
+      alternatives,
+      effect: "inert",
+      restsOnAbsence: flaw.isAbsent,
+      message: `${shortName(refOf(limit))} is not in force on Server ${server}, so it limits no call.`,
+      evidence: [fromKubernetes(flaw.why)],
+      help: flaw.help,
+    },
+  ];
 }
 
 export const rateLimitIgnored = defineRule({
@@ -59,21 +68,24 @@ export const rateLimitIgnored = defineRule({
     fix: "Correct `targetRef`, merge the limits, or change the Server's protocol.",
   },
   subjects: only(gates, ({ policy, call }) => policy.server !== undefined && call.protocol !== "tcp"),
-  check(gate, evidence) {
-    const { policy, view } = gate;
-    return evidence.need(list(RATE_LIMITS, view.pod.metadata.namespace)).flatMap((limit) => {
-      const flaw = flawOf(limit, gate, evidence);
-      if (!flaw) return [];
-      return [
-        {
-          culprit: refOf(limit, flaw.field),
-          alternatives: present(policy.rateLimit?.source, policy.server),
-          effect: "inert",
-          message: `${shortName(refOf(limit))} is not in force on ${policyLabel(policy)}, so it limits no call.`,
-          evidence: [fromKubernetes(flaw.why)],
-          help: flaw.help,
-        },
-      ];
+  check({ policy, view }, evidence) {
+    const { namespace } = view.pod.metadata;
+    return rateLimitsNear(namespace, policy.name, evidence).flatMap((limit) => {
+      const { name } = limit.spec.targetRef;
+      const report = (flaw: ParentFlaw | undefined): Draft[] =>
+        ignored(limit, flaw, policy.name, present(policy.rateLimit?.source, policy.server));
+      if (name === policy.name) return report(flawOf(limit, policy.protocol));
+      return isSlipFor(name, policy.name, namesOf(serversIn(namespace, evidence)))
+        ? report(missingTarget(limit, `The closest name is ${policy.name}.`))
+        : [];
     });
   },
+  alone: eachOf(objectsOf(RATE_LIMITS), ({ object: limit }, evidence) => {
+    const { name } = limit.spec.targetRef;
+    const servers = serversIn(limit.metadata.namespace, evidence);
+    const server = named(servers, name);
+    if (server) return ignored(limit, flawOf(limit, protocolOf(server)), name, [refOf(server)]);
+    const help = `${suggestion(name, namesOf(servers))}Correct the name, or create the Server.`;
+    return ignored(limit, missingTarget(limit, help), name, []);
+  }),
 });
