@@ -18,7 +18,7 @@ const documents = Array.from({ length: count }, (_, index) => {
   const namespace = `shop-${Math.floor(index / application.length)}`;
   const { metadata, ...object } = application[index % application.length];
   return dump({ ...object, metadata: { ...metadata, namespace: "shop" } })
-    .replace(/\bshop\b/g, namespace)
+    .replace(/\bshop\b(?!\.Books)/g, namespace)
     .replaceAll("/books", `/books-${index}`);
 });
 

@@ -17,7 +17,7 @@ function tally(manifests: readonly Manifest[]): string {
   return listOf(
     kinds.map(([kind, { length }]) => `${length} ${kind}`),
     8,
-  );
+  ).replace(/ more$/, " more kinds");
 }
 
 function repeatNotes(manifests: readonly Manifest[]): string[] {

@@ -21,6 +21,7 @@ export const READINGS: [string, unknown][] = [
   ["{base: &b {p: 1}, c: {p: 2, <<: *b}}", { base: { p: 1 }, c: { p: 1 } }],
   ["{a: &a {p: 1}, b: &b {p: 2, q: 2}, c: {<<: [*a, *b]}}", { a: { p: 1 }, b: { p: 2, q: 2 }, c: { p: 1, q: 2 } }],
   ["{a: &a {p: 1}, b: &b {q: 2}, c: {<<: *a, <<: *b}}", { a: { p: 1 }, b: { q: 2 }, c: { p: 1, q: 2 } }],
+  ["\n  a: b\t# c\n  d: e\n   \t\n  f: g", { a: "b", d: "e", f: "g" }],
   ["{'<<': 1}", { "<<": 1 }],
   [
     "\n  a: '{{ one }}'\n  b: |\n    {{ two }}\n    \tthree\n  # {{ four }}\n  c: up {{ $five }}",

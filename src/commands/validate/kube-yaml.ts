@@ -44,9 +44,15 @@ export interface Allowance {
   values: number;
 }
 
+/** A long string counts as many values, since each alias of it is written out in a request. */
+function spend(allowance: Allowance, value: unknown): void {
+  allowance.values -= 1 + (typeof value === "string" ? value.length >> 4 : 0);
+  if (allowance.values < 0) throw tooManyAliases(allowance.file);
+}
+
 /** A copy in which every alias is written out and every merge is made, so that no two places share a value. */
 export function expanded(value: unknown, allowance: Allowance, depth = 0): unknown {
-  if (--allowance.values < 0) throw tooManyAliases(allowance.file);
+  spend(allowance, value);
   if (typeof value === "string") return value.startsWith(MERGE_MARK) ? "<<" : value;
   if (typeof value !== "object" || value === null) return value;
   if (depth > MOST_NESTING)
@@ -57,6 +63,7 @@ export function expanded(value: unknown, allowance: Allowance, depth = 0): unkno
   if (Array.isArray(value)) return value.map((item) => expanded(item, allowance, depth + 1));
   const copy: Record<string, unknown> = {};
   for (const key of Object.keys(value)) {
+    spend(allowance, key);
     const item = expanded((value as Record<string, unknown>)[key], allowance, depth + 1);
     if (KUBE_YAML.isMergeKey(key)) merge(copy, item, allowance.file);
     else put(copy, key, item);

@@ -3,9 +3,20 @@ import { UsageError } from "../../support/errors.js";
 import { countLines } from "../yaml/load.js";
 import { KUBE_YAML } from "./kube-yaml.js";
 
-// Two slips that a parser reports obscurely or not at all: a template that was not rendered, and a tab as indentation.
+// Slips that a parser reports obscurely or not at all: a template that was not rendered, and a wrong kind of blank.
 
-const SUSPECT = /\{\{|(?<=^|\s)#|^ *\t(?=[ \t]*[^\s#])/gm;
+const SUSPECT = /\{\{|(?<=^|\s)#|^[ -]*[\t\u00a0]|:\u00a0/gm;
+const SLIPS: Record<string, [problem: string, help: string]> = {
+  "\t": [
+    "a tab indents this line, and YAML takes only spaces",
+    "Replace it with spaces, or on a blank line remove it.",
+  ],
+  "\u00a0": ["a no-break space stands where YAML takes only a plain one", "Type the spaces of that line again."],
+  "{": [
+    "a {{ }} template was not rendered",
+    "Validate what it renders, as in: helm template CHART | meshdx validate -f -. If the braces are meant, quote the value.",
+  ],
+};
 const MESH_OBJECT = /^apiVersion:.*(linkerd\.io|istio\.io|gateway\.networking)/m;
 const HELM_ACTION = /\{\{-?\s*(\$?\.(Values|Release|Chart)\b|(include|template|toYaml) )/;
 const BEFORE_VALUE = /(?:\s|#.*|[&!]\S*){0,5000}/y;
@@ -48,8 +59,14 @@ function survey(text: string): { spans: Span[]; end: number } {
   }
 }
 
+/** go-yaml passes over a blank line's tab that lies to the right of the key above it. */
+function isHarmlessTab(text: string, lineStart: number, at: number): boolean {
+  const above = text.slice(text.lastIndexOf("\n", lineStart - 2) + 1, lineStart);
+  return text.slice(lineStart, endOfLine(text, at)).trim() === "" && at - lineStart > above.search(/[^ -]/);
+}
+
 export function refuseSlips(text: string, file: string, linesBefore: number): void {
-  if (!text.includes("{{") && !text.includes("\t")) return;
+  if (!/\{\{|[\t\u00a0]/.test(text)) return;
   const { spans, end } = survey(text);
   const excused = { tabs: new Uint8Array(text.length), templates: new Uint8Array(text.length) };
   for (const { from, to, excuses } of spans)
@@ -59,18 +76,11 @@ export function refuseSlips(text: string, file: string, linesBefore: number): vo
   for (const { 0: found, index } of text.matchAll(SUSPECT)) {
     const at = index + found.length - 1;
     if (at > end) return;
-    const isTab = found.endsWith("\t");
-    if (at < commentEnd || excused[isTab ? "tabs" : "templates"][at]) continue;
-    if (found === "#") {
-      commentEnd = endOfLine(text, at);
+    const isTab = text[at] === "\t";
+    if (at < commentEnd || excused[isTab ? "tabs" : "templates"][at] || (isTab && isHarmlessTab(text, index, at)))
       continue;
-    }
-    const place = `${file}:${linesBefore + countLines(text.slice(0, index))}`;
-    throw isTab
-      ? new UsageError(`${place}: a tab indents this line, and YAML takes only spaces.`, "Replace it with spaces.")
-      : new UsageError(
-          `${place}: a {{ }} template was not rendered.`,
-          "Validate what it renders, as in: helm template CHART | meshdx validate -f -. If the braces are meant, quote the value.",
-        );
+    const [problem, help] = SLIPS[text.charAt(at)] ?? [];
+    if (problem) throw new UsageError(`${file}:${linesBefore + countLines(text.slice(0, index))}: ${problem}.`, help);
+    commentEnd = endOfLine(text, at);
   }
 }

@@ -60,6 +60,17 @@ function refuseUnknown(place: Place, shape: Shape, outer?: Shape): string | unde
   return undefined;
 }
 
+const defaulted = new Map<Shape, [string, Shape][]>();
+
+function defaultedIn(shape: Shape): [string, Shape][] {
+  let fields = defaulted.get(shape);
+  if (!fields) {
+    fields = Object.entries(shape.fields ?? {}).filter(([, inner]) => inner.default !== undefined);
+    defaulted.set(shape, fields);
+  }
+  return fields;
+}
+
 export class Conformer {
   /** A value has the wrong type or is missing, so code that trusts the schema could throw on the object. */
   isMalformed = false;
@@ -72,7 +83,7 @@ export class Conformer {
       refuseType(place, shape);
       return undefined;
     }
-    if (shape.others === "kept" || shape.type === "any") return structuredClone(value);
+    if (shape.others === "kept" || shape.type === "any") return JSON.parse(JSON.stringify(value));
     if (Array.isArray(value)) return this.#list(place, shape, outer);
     if (isRecord(value)) return this.#mapping(place, value, shape, outer);
     checkScalar(place, shape);
@@ -97,11 +108,8 @@ export class Conformer {
       // A null is dropped, as if the field were not written.
       if (inner && value[key] !== null) put(stored, key, this.conform(place.child(key, value[key]), inner, shape));
     }
-    for (const key in fields) {
-      const inner = fields[key];
-      if (inner?.default !== undefined && !(key in stored))
-        stored[key] = this.conform(place.child(key, inner.default), inner);
-    }
+    for (const [key, inner] of defaultedIn(shape))
+      if (!(key in stored)) stored[key] = this.conform(place.child(key, inner.default), inner);
     for (const key of shape.required ?? []) {
       if (key in stored) continue;
       this.isMalformed = true;

@@ -11,7 +11,7 @@ const UNITS: [spelling: RegExp, ms: number][] = [
   [/^(h|hrs?|hours?)$/, 36e5],
   [/^(d|days?)$/, 864e5],
 ];
-const TERM = /(\d+(?:\.\d+)?|\.\d+) *([a-z]+)[ ,]*/g;
+const TERM = /(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)[\s,]*/g;
 const LONGEST_NAME = 100;
 
 function spokenMs(text: string): number | undefined {

@@ -10,8 +10,6 @@ export interface Judgement extends Pick<Manifest, "isChecked" | "faults" | "anno
   stored?: Record<string, unknown>;
 }
 
-const isWithin = (inner: string, outer: string): boolean =>
-  inner.startsWith(outer) && /^($|[.[])/.test(inner.slice(outer.length));
 const parentOf = (field: string): string => field.replace(/\.\w+$|\[(\d+|"[^"]*")\]$/, "");
 
 /** What the schema's checks pruned or refused is absent for the later ones, and their objection to that is no news. */
@@ -20,13 +18,13 @@ function withoutEchoes(first: readonly Fault[], later: readonly Fault[]): Fault[
     ({ layer, problem }) => layer === "unknown-field" || /^is (a |empty|required)/.test(problem),
   );
   const seen = new Set(first.map(({ field }) => field));
+  const prunedFields = new Set(pruned.map(({ field }) => field));
   const around = new Set(pruned.map(({ field }) => parentOf(field)));
   return later.filter(({ field, problem }) => {
     const isAbsence = /^(needs|is required|must not be empty)/.test(problem);
     const isEcho =
       seen.has(field) ||
-      (isAbsence &&
-        (around.has(field) || around.has(parentOf(field)) || pruned.some((each) => isWithin(field, each.field))));
+      (isAbsence && (around.has(field) || around.has(parentOf(field)) || prunedFields.has(parentOf(field))));
     seen.add(field);
     return !isEcho;
   });

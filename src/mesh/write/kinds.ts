@@ -21,6 +21,8 @@ const apiVersionOf = ({ group }: Kind, version: string): string => (group ? `${g
 
 /** Where a group is misspelt, left out, or another of the same mesh's. Other projects have kinds of the same names. */
 function meantIn(group: string, namesakes: readonly Kind[]): Kind | undefined {
+  const exact = namesakes.find((each) => each.group === group);
+  if (exact) return exact;
   const mesh = MESH_GROUP.exec(group)?.[2];
   const groups = allKinds().map((each) => each.group);
   const candidates = namesakes.filter((each) => {
@@ -36,7 +38,7 @@ export function kindOf(root: Place): { kind: Kind; shape: Shape } | undefined {
   const group = groupIn({ apiVersion }) || (apiVersion.includes(".") ? apiVersion : "");
   const version = apiVersion.slice(apiVersion.indexOf("/") + 1);
   const namesakes = allKinds().filter((each) => each.kind === name);
-  let kind = namesakes.find((each) => each.group === group) ?? meantIn(group, namesakes);
+  let kind = meantIn(group.toLowerCase(), namesakes);
   if (!kind) {
     // A kind that is only unknown here may be a newer release's, so it is left to the cluster.
     const siblings = allKinds().filter((each) => each.group === group && (MESH_GROUP.test(group) || !each.isContext));

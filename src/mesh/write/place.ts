@@ -9,6 +9,14 @@ const PRIVATE_KEY =
 const MESH_SETTING = /^(?!proxy\.istio|.*(additional-env|trace|userVolume))[\w.-]*(linkerd|istio)\.io\//;
 const LONGEST_QUOTED = 120;
 
+const splitPaths = new Map<string, string[]>();
+
+function splitPath(path: string): string[] {
+  const steps = splitPaths.get(path) ?? path.split(".");
+  splitPaths.set(path, steps);
+  return steps;
+}
+
 /** A value in an object, which may be absent or of any type, and the means to object to it. */
 export class Place {
   constructor(
@@ -58,15 +66,16 @@ export class Place {
   /** The places that are set at each of these paths, where `*` is every item or entry, as in "http.*.route.*". */
   each(...paths: string[]): Place[] {
     const found: Place[] = [];
-    const follow = (place: Place, steps: readonly string[], depth: number): void => {
-      const step = steps[depth];
-      if (!place.isSet) return;
-      if (step === undefined) found.push(place);
-      else if (step !== "*") follow(place.at(step), steps, depth + 1);
-      else for (const next of Array.isArray(place.value) ? place.items : place.entries) follow(next, steps, depth + 1);
-    };
-    if (this.isSet) for (const path of paths) follow(this, path.split("."), 0);
+    if (this.isSet) for (const path of paths) this.follow(splitPath(path), 0, found);
     return found;
+  }
+
+  private follow(steps: readonly string[], depth: number, found: Place[]): void {
+    if (!this.isSet) return;
+    const step = steps[depth];
+    if (step === undefined) found.push(this);
+    else if (step !== "*") this.at(step).follow(steps, depth + 1, found);
+    else for (const next of Array.isArray(this.value) ? this.items : this.entries) next.follow(steps, depth + 1, found);
   }
 
   private get isPrivate(): boolean {

@@ -91,6 +91,11 @@ describe("what cannot be read is refused with its line, and nothing of it is quo
     ["data:\n\tkey: s3cr3t", /^in.yaml:6: a tab indents/],
     ["data:\n  a: b\n  \tkey: s3cr3t", /^in.yaml:7: a tab indents/],
     ["data:\n  a: |\n    s3cr3t\n\tb: c", /^in.yaml:8: a tab indents/],
+    ["data:\n  a: s3cr3t\n\t\n  b: c", /^in.yaml:7: a tab indents/],
+    ["data:\n\t# s3cr3t", /^in.yaml:6: a tab indents/],
+    ["data:\n-\ts3cr3t", /^in.yaml:6: a tab indents/],
+    ["data:\n\u00a0 key: s3cr3t", /^in.yaml:6: a no-break space/],
+    ["data:\n  key:\u00a0s3cr3t", /^in.yaml:6: a no-break space/],
     ["data:\n  key: {{ .Values.s3cr3t }}", /^in.yaml:6: a {{ }} template/],
     ["data:\n  key: {{ s3cr3t }}-a", /^in.yaml:6: a {{ }} template/],
     ["data:\n  key: a-{{ .Values.s3cr3t }}", /^in.yaml:6: a {{ }} template/],
@@ -118,6 +123,7 @@ describe("what cannot be read is refused with its line, and nothing of it is quo
 test.each([
   ["YAML", `a: ${"[".repeat(300)}${"]".repeat(300)}`, /nests over 200 deep/],
   ["JSON", `{"a":${"[".repeat(100_000)}${"]".repeat(100_000)}}`, /nests over 200 deep/],
+  ["aliases of a long string", `a: &a ${"x".repeat(100_000)}\nb: [${Array(1000).fill("*a")}]`, /expand to over/],
   ["an alias in its own anchor", "a: &a [*a]", /nests over 200 deep/],
   [
     "aliases of aliases",

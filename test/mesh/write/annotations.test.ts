@@ -56,6 +56,7 @@ test("on a Service, what linkerd/setting-ignored reports is left to it", () => {
   expect(outcomes({ "balancer.linkerd.io/failure-accrual-consecutive-max-penalty": "1.5s" })).toEqual(["ignored"]);
   expect(outcomes({ "config.linkerd.io/skip-inbound-ports": "25" })).toEqual(["ignored"]);
   expect(outcomes({ "networking.istio.io/exportTo": "a b" })).toEqual(["hidden"]);
+  expect(outcomes({ "linkerd.io/inject": "enabled" })).toEqual([]);
   expect(outcomes({ "networking.istio.io/exportTo": "., a" })).toEqual([]);
 });
 

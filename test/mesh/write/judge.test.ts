@@ -180,6 +180,7 @@ describe.each(Object.entries(CASES))("%s", (type, cases) => {
 
 test.each([
   ["linkerd.io/v1 ServiceProfile", "version apiVersion -> linkerd.io/v1alpha2"],
+  ["Linkerd.io/v1alpha2 ServiceProfile", "version apiVersion -> linkerd.io/v1alpha2"],
   ["v1alpha2 ServiceProfile", "version apiVersion -> linkerd.io/v1alpha2"],
   ["linkerd.io ServiceProfile", "version apiVersion -> linkerd.io/v1alpha2"],
   ["policy.linkerd.io/v1alpha2 ServiceProfile", "version apiVersion -> linkerd.io/v1alpha2"],

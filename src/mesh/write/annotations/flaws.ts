@@ -73,6 +73,8 @@ function flawsOn(annotations: Place, holder: Holder | undefined, pods: Place | u
     }
     if (holder && setting.on.includes(holder)) return valueFlaws(annotation, setting);
     if (!setting.on.includes("Pod")) return ignored(setting, "is read only from a Service");
+    // Charts copy this one to their Services, Linkerd's own among them.
+    if (!pods && key.endsWith("/inject") && holder === "Service") return [];
     if (!pods) return ignored(setting, "is read only from a pod");
     // Charts often write one set of annotations in both places.
     return pods.at(key).isSet ? [] : ignored(setting, `is read only from a pod, so it belongs in ${pods.field}`);
