@@ -32,7 +32,7 @@ export async function check(flags: ScopeFlags & ReportFlags, host: Host): Promis
   return withCluster(flags, host, async (cluster) => {
     const sweep = sweepOf(flags, cluster);
     const progress: Progress = (look, done, total) => {
-      cluster.stage = `${look === 0 ? "Checking" : "Looking again"}: ${Math.floor((100 * done) / total)}%`;
+      if (total > 0) cluster.stage = `${look === 0 ? "Checking" : "Looking again"}: ${done} of ${total} parts`;
     };
     const { recording, result } = await cluster.record("check", sweep, (evidence) =>
       examineSweep(sweep, evidence, progress),

@@ -173,7 +173,7 @@ export function toFindings(raised: readonly Raised[], unchecked: readonly Unchec
       rejection: draft.rejection,
       ...nextStep(draft, asked),
       diagnose: lead && shellCommand("meshdx", "diagnose", ...lead.args, ...contextFlags(asked)),
-      affects: asked.isSweep ? { services: node.services, workloads: [], pods: 0 } : undefined,
+      affects: asked.isSweep ? { culprits: [], services: node.services, workloads: [], pods: 0 } : undefined,
       explains: inOrder(node.symptoms, asked).map((symptom) => toFinding(symptom, false)),
       uncheckedCauses: isRoot ? unique(unchecked.filter(couldExplain).map((other) => other.rule.id)) : [],
     };

@@ -22,7 +22,7 @@ export interface Finding {
   /** In a sweep, the command that shows more. */
   diagnose?: string;
   /** In a sweep, all that this one cause was found in, by their full names. `pods` are those of the workloads. */
-  affects?: { services: string[]; workloads: string[]; pods: number };
+  affects?: { culprits: string[]; services: string[]; workloads: string[]; pods: number };
   /** Symptoms of this finding. */
   explains: Finding[];
   /** Rules that could have named a deeper cause and lacked evidence. */

@@ -1,4 +1,4 @@
-import { groupBy, sum } from "../support/collections.js";
+import { groupBy, onceFor, sum } from "../support/collections.js";
 import type { PodPort, Query } from "./query.js";
 
 export interface Series {
@@ -24,6 +24,18 @@ function parseSeries(line: string): Series {
   return { labels, value: Number(value) };
 }
 
+function matching(series: readonly Series[], filter: LabelFilter = {}): Series[] {
+  const conditions = Object.entries(filter);
+  return series.filter(({ labels }) =>
+    conditions.every(([name, wanted]) =>
+      typeof wanted === "string" ? (labels[name] ?? "") === wanted : wanted(labels[name] ?? ""),
+    ),
+  );
+}
+
+/** A controller has a counter for every Service, and nearly all are zero. */
+const counting = onceFor((series: readonly Series[]) => series.filter(({ value }) => value !== 0));
+
 /** One scrape in Prometheus' text format. A family is parsed when it is first read. */
 export class Metrics {
   readonly #lines: Map<string, string[]>;
@@ -33,20 +45,19 @@ export class Metrics {
     this.#lines = groupBy(text.split("\n"), familyOf);
   }
 
-  series(family: string, filter: LabelFilter = {}): Series[] {
+  #family(family: string): Series[] {
     const all = this.#parsed.get(family) ?? (this.#lines.get(family) ?? []).map(parseSeries);
     this.#parsed.set(family, all);
-    const conditions = Object.entries(filter);
-    return all.filter(({ labels }) =>
-      conditions.every(([name, wanted]) =>
-        typeof wanted === "string" ? (labels[name] ?? "") === wanted : wanted(labels[name] ?? ""),
-      ),
-    );
+    return all;
+  }
+
+  series(family: string, filter?: LabelFilter): Series[] {
+    return matching(this.#family(family), filter);
   }
 
   /** Counters appear on first use, so an absent one is zero. */
   total(family: string, filter?: LabelFilter): number {
-    return sum(this.series(family, filter).map(({ value }) => value));
+    return sum(matching(counting(this.#family(family)), filter).map(({ value }) => value));
   }
 
   gauge(family: string, filter?: LabelFilter): number | undefined {

@@ -87,13 +87,16 @@ export function summaryLines({ summary, unknowns }: Report): string[] {
 
 /** Only where that is more than the finding's own words say. */
 export function affectsLine({ affects }: Finding): string | undefined {
-  const { services = [], workloads = [], pods = 0 } = affects ?? {};
+  const { culprits = [], services = [], workloads = [], pods = 0 } = affects ?? {};
   const some = (names: string[]): string =>
     listOf(
       names.map((name) => name.replace(/^\S+ /, "")),
       4,
     );
   const parts = [
+    ...(culprits.length > Math.max(1, workloads.length)
+      ? [`${plural(culprits.length, "object")} alike (${some(culprits)})`]
+      : []),
     ...(workloads.length > 1
       ? [`${plural(workloads.length, "workload")} with ${plural(pods, "pod")} (${some(workloads)})`]
       : pods > 1 && workloads.length === 0

@@ -19,21 +19,15 @@ export interface Check {
 }
 
 /** Runs `check`, and holds it to what every run owes: a report, no leak, and a recording that replays to the same. */
-export async function check(args: string[], kubeconfig: string, wrapper: string[] = []): Promise<Check> {
+export async function check(args: string[], kubeconfig: string): Promise<Check> {
   const scratch = mkdtempSync(join(tmpdir(), "meshdx-live-"));
   const file = join(scratch, "check.json");
-  const [program = "", ...rest] = [
-    ...wrapper,
+  const result = await run(
     process.execPath,
-    meshdx,
-    "check",
-    ...args,
-    "-o",
-    "json",
-    "--save",
-    file,
-  ];
-  const result = await run(program, rest, CHECK_TIMEOUT_MS, { KUBECONFIG: kubeconfig });
+    [meshdx, "check", ...args, "-o", "json", "--save", file],
+    CHECK_TIMEOUT_MS,
+    { KUBECONFIG: kubeconfig },
+  );
   const replay = await run(process.execPath, [meshdx, "replay", file, "-o", "json"], CHECK_TIMEOUT_MS);
   const recording = existsSync(file) ? readFileSync(file, "utf8") : undefined;
   rmSync(scratch, { recursive: true });

@@ -122,7 +122,9 @@ export function largeNamespace(mesh, namespace, from, to, hasFaults) {
     const own = typeof config === "function" ? config(nameOf(index), namespace) : usualConfig(mesh, index, namespace);
     return [...service(index, config !== NO_ENDPOINT), ...own];
   });
-  return { apiVersion: "v1", kind: "List", items: items.flat() };
+  // Linkerd looks at every route again for each new Service, and its status writes fall behind, so routes come last.
+  const isLate = ({ kind }) => Number(kind !== "Service" && kind !== "EndpointSlice");
+  return { apiVersion: "v1", kind: "List", items: items.flat().sort((a, b) => isLate(a) - isLate(b)) };
 }
 
 if (process.argv[1] === import.meta.filename) {

@@ -3,11 +3,26 @@ import { groupBy, sum, unique } from "../../support/collections.js";
 import type { Inventory } from "../examination.js";
 import type { Finding } from "../report.js";
 
-/** A fault of the proxies themselves, such as an old version, is one cause however many workloads it is found in. */
-function causeOf(finding: Finding, { podCounts }: Inventory, ofProxies: ReadonlySet<string>): string {
-  const { rule, severity, help, culprit, rejection } = finding;
-  const isShared = ofProxies.has(rule) && podCounts.has(fullName(culprit));
-  return JSON.stringify(isShared ? [rule, severity, help, rejection?.text] : [rule, culprit]);
+/** Past this many, objects that are found wanting in the very same words share a cause, such as a controller that is behind. */
+const MOST_APART = 5;
+
+function causesOf(
+  findings: readonly Finding[],
+  { podCounts }: Inventory,
+  ofProxies: ReadonlySet<string>,
+): [Finding, ...Finding[]][] {
+  const wordsOf = ({ rule, severity, help, evidence }: Finding): string =>
+    JSON.stringify([rule, severity, help, evidence]);
+  const alike = groupBy(findings, wordsOf);
+  const causeOf = (finding: Finding): string => {
+    const { rule, severity, help, culprit, rejection } = finding;
+    // A fault of the proxies themselves, such as an old version, is one cause however many workloads it is found in.
+    if (ofProxies.has(rule) && podCounts.has(fullName(culprit)))
+      return JSON.stringify([rule, severity, help, rejection?.text]);
+    const isCommon = finding.evidence.length > 0 && (alike.get(wordsOf(finding))?.length ?? 0) > MOST_APART;
+    return isCommon ? wordsOf(finding) : JSON.stringify([rule, culprit]);
+  };
+  return [...groupBy(findings, causeOf).values()];
 }
 
 const family = (finding: Finding): Finding[] => [finding, ...finding.explains.flatMap(family)];
@@ -15,7 +30,7 @@ const family = (finding: Finding): Finding[] => [finding, ...finding.explains.fl
 /** One finding for each cause, with what it affects. It runs after --ignore, which goes by culprit. */
 export function folded(findings: readonly Finding[], inventory: Inventory, ofProxies: ReadonlySet<string>): Finding[] {
   const { podCounts } = inventory;
-  return [...groupBy(findings, (finding) => causeOf(finding, inventory, ofProxies)).values()].map((group) => {
+  return causesOf(findings, inventory, ofProxies).map((group) => {
     const members = group.flatMap(family);
     const services = unique(members.flatMap(({ affects }) => affects?.services ?? []));
     const workloads = unique(members.map(({ culprit }) => fullName(culprit))).filter((name) => podCounts.has(name));
@@ -33,7 +48,7 @@ export function folded(findings: readonly Finding[], inventory: Inventory, ofPro
         inventory,
         ofProxies,
       ),
-      affects: { services, workloads, pods },
+      affects: { culprits: unique(group.map(({ culprit }) => fullName(culprit))), services, workloads, pods },
     };
   });
 }

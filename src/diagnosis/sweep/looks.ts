@@ -1,5 +1,6 @@
 import { MissingEvidence, Pending, SecondLook } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
+import type { Draft } from "../../rules/rule.js";
 import type { Run } from "../examination.js";
 
 /** Something that is judged as one, and again as one if the first look leaves a doubt. */
@@ -24,12 +25,21 @@ const resultOf = derived((unit: Unit, evidence): Run[] | undefined => {
   }
 });
 
-/** A glance sets a proxy or a stream against lists that are older, so only what it finds in the lists alone stands. */
-function isInDoubt({ rule, outcome }: Run, isGlance: boolean): boolean {
-  if ("drafts" in outcome)
-    return isGlance && outcome.drafts.length > 0 && rule.views.some((view) => view !== "declared");
-  // The pod may have been replaced since it was listed.
-  return outcome.obstacle instanceof MissingEvidence && outcome.obstacle.gap.gap === "unreachable";
+const draftsOf = ({ outcome }: Run): Draft[] => ("drafts" in outcome ? outcome.drafts : []);
+
+/** It sets a proxy or a stream against the lists, which is sound only if they were read at about the same time. */
+const isComparison = (run: Run): boolean =>
+  draftsOf(run).length > 0 && run.rule.views.some((view) => view !== "declared");
+
+/** The pod may have been replaced since it was listed. */
+const lostAPod = ({ outcome }: Run): boolean =>
+  "obstacle" in outcome && outcome.obstacle instanceof MissingEvidence && outcome.obstacle.gap.gap === "unreachable";
+
+/** What changed during one long look will hardly change again during the next. */
+function seenInBoth(earlier: readonly Run[], runs: readonly Run[]): Run[] {
+  const keyOf = ({ rule, outcome }: Run): string => `${rule.id} ${outcome.scope}`;
+  const seen = new Set(earlier.filter(isComparison).map(keyOf));
+  return runs.filter((run) => !isComparison(run) || seen.has(keyOf(run)));
 }
 
 function inTurn(units: readonly Unit[], evidence: Evidence, report: (done: number) => void): (Run[] | undefined)[] {
@@ -53,12 +63,14 @@ export function lookAt(units: readonly Unit[], looks: Looks, progress?: Progress
   let open = units;
   for (const [look, evidence] of looks.entries()) {
     const results = inTurn(open, evidence, (done) => progress?.(look, done, open.length));
+    const wasLong = look === 0 || open.length > 2 * MOST_AT_ONCE;
     open = open.filter((unit, index) => {
-      const runs = results[index];
-      if (runs) settled.set(unit, runs);
-      return runs?.some((run) => isInDoubt(run, look === 0)) ?? true;
+      const [runs, earlier = []] = [results[index], settled.get(unit)];
+      if (!runs) return true;
+      const isRepeat = wasLong && look > 1 && !earlier.some(lostAPod);
+      settled.set(unit, isRepeat ? seenInBoth(earlier, runs) : runs);
+      return runs.some((run) => lostAPod(run) || (wasLong && isComparison(run)));
     });
-    if (open.length === 0) break;
   }
   return units.flatMap((unit) => settled.get(unit) ?? []);
 }
