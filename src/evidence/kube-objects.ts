@@ -63,7 +63,14 @@ export interface Pod extends KubeObject {
 }
 
 export interface Workload extends KubeObject {
-  spec: { replicas?: number; selector: LabelSelector; templateLabels: Labels; templateAnnotations: Labels };
+  spec: {
+    replicas?: number;
+    selector: LabelSelector;
+    templateLabels: Labels;
+    templateAnnotations: Labels;
+    /** Absent in an older recording. */
+    serviceAccountName?: string;
+  };
   status: { conditions: Condition[] };
 }
 

@@ -81,6 +81,7 @@ export function builtIn<T>(group: string, plural: string, keep: Resource<T>["kee
 export const PODS = builtIn("", "pods", keepPod);
 export const SERVICES = builtIn("", "services", keepService);
 export const NODES = builtIn<KubeObject>("", "nodes", keepObject);
+export const SERVICE_ACCOUNTS = builtIn<KubeObject>("", "serviceaccounts", keepObject);
 export const NAMESPACES = builtIn<KubeObject>("", "namespaces", keepObject);
 export const SLICES = builtIn("discovery.k8s.io", "endpointslices", (raw) =>
   keepSlice(raw as Parameters<typeof keepSlice>[0]),

@@ -139,6 +139,7 @@ export function keepWorkload(workload: V1Deployment): Workload {
       selector: spec?.selector ?? {},
       templateLabels: template.labels,
       templateAnnotations: template.annotations,
+      serviceAccountName: spec?.template.spec?.serviceAccountName ?? "default",
     },
     status: { conditions: keepConditions(status?.conditions) },
   };

@@ -1,12 +1,12 @@
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Condition, KubeObject } from "../../evidence/kube-objects.js";
 import type { Ending } from "../../mesh/envoy/trace/types.js";
-import { namespaceOf } from "../../mesh/istio/declared.js";
+import { namespaceOf, type Vantage } from "../../mesh/istio/declared.js";
 import { type Entry, entryAt, podlessEntryOf, unreadEntryOf } from "../../mesh/istio/gateway/entries.js";
 import { type Passage, passageOf, straysAt } from "../../mesh/istio/gateway/passage.js";
 import type { Server } from "../../mesh/istio/gateway/servers.js";
 import { type Hop, proxyName } from "../../mesh/istio/hops.js";
-import { fullName, refOf, shortName } from "../../mesh/kube/refs.js";
+import { fullName, type ObjectRef, refOf, shortName } from "../../mesh/kube/refs.js";
 import { topOwner } from "../../mesh/kube/workloads.js";
 import { sawOneOf, statusName } from "../../mesh/statuses.js";
 import { Unmodelled } from "../../support/errors.js";
@@ -59,7 +59,7 @@ export const gatewayLabel = ({ hop, unread }: Entry, evidence: Evidence): string
   hop ? `gateway ${topOwner(hop.pod, evidence).name}` : unread?.front ? `gateway ${unread.front.name}` : "the gateway";
 
 /** "Gateway public", with its namespace where that is not the call's. */
-export function nameAt(object: KubeObject, { call }: Pick<Entry, "call">): string {
+export function nameAt(object: KubeObject, { call }: { call: Vantage }): string {
   return (namespaceOf(object) === call.namespaces[0] ? shortName : fullName)(refOf(object));
 }
 
@@ -67,6 +67,9 @@ export function describeServer({ port, protocol, hosts, listener }: Server): str
   const names = hosts.map(({ namespace, host }) => (namespace === "*" ? host : `${namespace}/${host}`));
   return `${listener ? `${listener.name}, ` : ""}${protocol} on port ${port} for ${listOf(names, 3)}`;
 }
+
+export const serverHostsRef = ({ gateway, field, listener }: Server): ObjectRef =>
+  refOf(gateway, `${field}.${listener ? "hostname" : "hosts"}`);
 
 export interface GatewayFault extends Pick<Draft, "culprit" | "alternatives" | "evidence" | "help"> {
   /** A clause that "so the gateway answers 404" can follow. */

@@ -2,7 +2,7 @@ import { attempt, MissingEvidence, mapTogether, type Obstacle, unwrap } from "..
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import { GRPC_ROUTES, HTTP_ROUTES } from "../../evidence/gateway-api.js";
 import type { VirtualService } from "../../evidence/istio/objects.js";
-import { DESTINATION_RULES, VIRTUAL_SERVICES } from "../../evidence/istio/resources.js";
+import { DESTINATION_RULES, ENVOY_FILTERS, VIRTUAL_SERVICES } from "../../evidence/istio/resources.js";
 import type { KubeObject } from "../../evidence/kube-objects.js";
 import { type Resource, SERVICES } from "../../evidence/kube-queries.js";
 import { fullHost, serviceNameOf, type Vantage } from "../../mesh/istio/declared.js";
@@ -55,6 +55,7 @@ export function allOf(...runners: Runner<Shelf>[]): Runner<Shelf> {
 
 export const judgedRoutes = judged(VIRTUAL_SERVICES);
 export const judgedRules = judged(DESTINATION_RULES);
+export const judgedFilters = judged(ENVOY_FILTERS);
 export const judgedServices = judged(SERVICES);
 export const judgedApiRoutes = judged(HTTP_ROUTES, GRPC_ROUTES);
 

@@ -2,9 +2,10 @@ import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { meshConfigOf, meshConfigRef } from "../../mesh/istio/control-plane.js";
 import { proxyName } from "../../mesh/istio/hops.js";
+import { INJECT } from "../../mesh/istio/inventory/members.js";
 import type { Link } from "../../mesh/istio/links.js";
 import { hasSidecar, outboundBypass, PROXY_CONTAINER } from "../../mesh/istio/proxy.js";
-import { clientTlsOf, TLS_MODE_LABEL } from "../../mesh/istio/security/client-tls.js";
+import { type ClientTls, clientTlsOf, TLS_MODE_LABEL } from "../../mesh/istio/security/client-tls.js";
 import { peerModeOf } from "../../mesh/istio/security/peer-authentication.js";
 import { somePods } from "../../mesh/kube/pods.js";
 import { type ObjectRef, shortName, withField } from "../../mesh/kube/refs.js";
@@ -38,12 +39,15 @@ function atCaller({ call, branch: { senders } }: Link, pod: Pod, evidence: Evide
       seen: `pod ${pod.metadata.name} has ${bypass}`,
       help: "Remove the exclusion, so that the call passes through the caller's proxy.",
     };
-  const optOut = "sidecar.istio.io/inject";
-  const isOptedOut = pod.metadata.labels[optOut] === "false";
+  return withoutSidecar(pod, who, evidence);
+}
+
+export function withoutSidecar(pod: Pod, who: string, evidence: Evidence): Plaintext {
+  const isOptedOut = pod.metadata.labels[INJECT] === "false";
   return {
-    culprit: isOptedOut ? labelSource(pod, optOut, evidence) : topOwner(pod, evidence),
+    culprit: isOptedOut ? labelSource(pod, INJECT, evidence) : topOwner(pod, evidence),
     cause: `There is no sidecar in ${who}`,
-    seen: `pod ${pod.metadata.name} has no container ${PROXY_CONTAINER}${isOptedOut ? `, and the label ${optOut}=false` : ""}`,
+    seen: `pod ${pod.metadata.name} has no container ${PROXY_CONTAINER}${isOptedOut ? `, and the label ${INJECT}=false` : ""}`,
     help: isOptedOut
       ? "Remove that label."
       : "Label its namespace or its pods for injection, and restart it: a sidecar is added only when a pod is made.",
@@ -92,6 +96,10 @@ export function whyPlaintext(link: Link, destination: Pod, evidence: Evidence): 
     };
   const own = clientTlsOf(link, evidence);
   if (!own) return link.tls ? undefined : atDestination(link, destination, evidence);
+  return byDestinationRule(own, label);
+}
+
+export function byDestinationRule(own: Pick<ClientTls, "ref" | "mode">, label: string): Plaintext {
   return {
     culprit: withField(own.ref, `${own.ref.field}.mode`),
     cause: `${shortName(own.ref)} sets the TLS mode for ${label} to ${own.mode}`,

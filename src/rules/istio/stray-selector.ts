@@ -5,7 +5,7 @@ import { rootNamespaceOf } from "../../mesh/istio/control-plane.js";
 import { namespaceOf, type Vantage } from "../../mesh/istio/declared.js";
 import { membersWith, nearMiss } from "../../mesh/istio/inventory/members.js";
 import { refuseOtherClusters } from "../../mesh/istio/inventory/sight.js";
-import { refOf, shortName } from "../../mesh/kube/refs.js";
+import { fullName, refOf, shortName } from "../../mesh/kube/refs.js";
 import { formatLabels } from "../../mesh/kube/selectors.js";
 import { unique } from "../../support/collections.js";
 import type { Draft } from "../rule.js";
@@ -18,7 +18,7 @@ export function straySelector(
   namespace: string,
   vantage: Vantage,
   evidence: Evidence,
-): (Pick<Draft, "evidence" | "help" | "restsOnAbsence"> & { isSlip: boolean }) | undefined {
+): Pick<Draft, "evidence" | "help" | "restsOnAbsence"> | undefined {
   if (Object.keys(labels).length === 0) return undefined;
   const [own = namespace] = vantage.namespaces;
   if (unique([own, namespace]).some((each) => membersWith(labels, each, evidence).length > 0)) return undefined;
@@ -31,7 +31,6 @@ export function straySelector(
     ? `The closest is ${formatLabels(Object.fromEntries(theirs))}, on ${shortName(refOf(near))}. `
     : "";
   return {
-    isSlip: near !== undefined,
     restsOnAbsence: true,
     evidence: [
       fromKubernetes(
@@ -45,4 +44,16 @@ export function straySelector(
 /** Where the selector of a policy, a filter or a plugin looks: from the root namespace, everywhere. */
 export function rangeOf({ object, vantage }: Judged<KubeObject>, evidence: Evidence): string {
   return namespaceOf(object) === rootNamespaceOf(vantage.install, evidence) ? ALL_NAMESPACES : namespaceOf(object);
+}
+
+export function selectingNothing(
+  { object, vantage }: Judged<KubeObject>,
+  field: string,
+  labels: Labels | undefined,
+  range: string,
+  evidence: Evidence,
+): Draft[] {
+  const stray = straySelector(labels ?? {}, range, vantage, evidence);
+  const message = `${fullName(refOf(object))} has no effect: its selector selects no pod${range === ALL_NAMESPACES ? "" : ` in ${range}`}.`;
+  return stray ? [{ ...stray, culprit: refOf(object, field), effect: "inert", message }] : [];
 }

@@ -4,7 +4,7 @@ import { GATEWAYS } from "../../../evidence/istio/resources.js";
 import { ALL_NAMESPACES, get, list, NAMESPACES } from "../../../evidence/kube-queries.js";
 import { selects } from "../../kube/selectors.js";
 import { meshConfigOf } from "../control-plane.js";
-import { hostCovers, hostsMeet, isDenied, isExportedTo, namespaceOf } from "../declared.js";
+import { hostsMeet, isDenied, isExportedTo, namespaceOf } from "../declared.js";
 import { conditionsOf, faultIn } from "./api-routes.js";
 import {
   type AnyRoute,
@@ -16,7 +16,7 @@ import {
   type RouteRule,
   rulesOf,
 } from "./routes.js";
-import { readsHttp, type Server, serversOf, usesTls } from "./servers.js";
+import { type AnyGateway, readsHttp, type Server, serversOf, usesTls } from "./servers.js";
 import { closeness, type Site, serverFit } from "./site.js";
 
 /** Where a route falls short of taking a call at a gateway, from the earliest step to the last. */
@@ -89,17 +89,20 @@ const ROUTE_KINDS = {
 export const admitsKind = ({ listener, reads }: Server, { kind }: RouteObject): boolean =>
   (listener?.allowedRoutes?.kinds?.map((each) => each.kind) ?? ROUTE_KINDS[reads]).includes(kind);
 
-function admits(server: Server, route: AnyRoute, site: Site, evidence: Evidence): boolean {
+/** Whether a server takes this route for the `wanted` host, by the route's namespace and kind. */
+export function admitsRoute(server: Server, route: AnyRoute, wanted: string, evidence: Evidence): boolean {
   const home = namespaceOf(route);
   if (!isApiRoute(route))
     return server.hosts.some(
-      ({ namespace, host }) =>
-        ["*", home].includes(namespace) && (server.reads === "tcp" || hostCovers(host, site.host)),
+      ({ namespace, host }) => ["*", home].includes(namespace) && (server.reads === "tcp" || hostsMeet(host, wanted)),
     );
   if (!admitsKind(server, route)) return false;
   const { from = "Same", selector = {} } = server.listener?.allowedRoutes?.namespaces ?? {};
   if (from !== "Selector") return from === "All" || home === namespaceOf(server.gateway);
-  return selects(selector, evidence.need(get(NAMESPACES, ALL_NAMESPACES, home))?.metadata.labels ?? {});
+  return selects(selector, {
+    "kubernetes.io/metadata.name": home,
+    ...evidence.need(get(NAMESPACES, ALL_NAMESPACES, home))?.metadata.labels,
+  });
 }
 
 /** A server that does not read HTTP takes a route whose hosts meet its own, whatever the call's name. */
@@ -131,7 +134,7 @@ function onServer(
   const early = server && serverOutcome(server, site);
   if (early) return ends(early);
   if (!hasHost(route, server, site)) return ends("other-hosts");
-  if (server && !admits(server, route, site, evidence)) return ends("shut-out");
+  if (server && !admitsRoute(server, route, site.host, evidence)) return ends("shut-out");
   if (
     !isApiRoute(route) &&
     !isExportedTo(route, site.namespace ?? site.install.namespace, meshConfigOf(site.install, evidence))
@@ -145,6 +148,13 @@ export function isHiddenNamespace(namespace: string, evidence: Evidence): boolea
   return [ALL_NAMESPACES, namespace].every((each) => isDenied(list(GATEWAYS, each), evidence));
 }
 
+export function serversAskedFor({ parent }: Binding, gateway: AnyGateway, evidence: Evidence): Server[] {
+  return serversOf(gateway, evidence).filter(
+    ({ listener, port }) =>
+      (parent?.sectionName ?? listener?.name) === listener?.name && (parent?.port ?? port) === port,
+  );
+}
+
 /** How far a route gets with each server of each Gateway that it names. */
 export function attachmentsOf(route: AnyRoute, site: Site, evidence: Evidence): Attachment[] {
   const bindings = bindingsOf(route);
@@ -153,10 +163,7 @@ export function attachmentsOf(route: AnyRoute, site: Site, evidence: Evidence): 
     const { parent } = binding;
     const gateway = site.gateways.find((each) => isBoundTo(binding, each));
     if (gateway) {
-      const servers = serversOf(gateway, evidence).filter(
-        ({ listener, port }) =>
-          (parent?.sectionName ?? listener?.name) === listener?.name && (parent?.port ?? port) === port,
-      );
+      const servers = serversAskedFor(binding, gateway, evidence);
       if (servers.length === 0) return [{ outcome: "section", route, binding }];
       return servers.map((server) => onServer(route, binding, server, site, evidence));
     }

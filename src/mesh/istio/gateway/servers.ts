@@ -4,6 +4,7 @@ import { API_GATEWAYS, type ApiGateway, GATEWAY_GROUP, type ListenerSpec } from 
 import type { Gateway, GatewayServer } from "../../../evidence/istio/objects.js";
 import { GATEWAYS } from "../../../evidence/istio/resources.js";
 import type { Condition } from "../../../evidence/kube-objects.js";
+import { onceFor } from "../../../support/collections.js";
 import { groupOf, oldestFirst } from "../../kube/refs.js";
 import type { Call } from "../call.js";
 import { isOfRevision, namespaceOf, visible } from "../declared.js";
@@ -82,7 +83,7 @@ export function gatewaysFor(
 export const usesTls = ({ reads }: Server): boolean => reads !== "http" && reads !== "tcp";
 export const readsHttp = ({ reads }: Pick<Server, "reads">): boolean => reads === "http" || reads === "https";
 
-const hostKeys = ({ hosts }: Server): string[] => hosts.map(({ namespace, host }) => `${namespace}/${host}`);
+const hostKeys = onceFor(({ hosts }: Server): string[] => hosts.map(({ namespace, host }) => `${namespace}/${host}`));
 
 /** Why istiod leaves `later` out, given a server before it on the same port and address. */
 function clash(earlier: Server, later: Server): Conflict["over"] | undefined {
@@ -103,11 +104,9 @@ export function conflictsAmong(servers: readonly Server[]): Map<Server, Conflict
   const dropped = new Map<Server, Conflict>();
   const kept: Server[] = [];
   for (const server of servers) {
-    const [conflict] = kept.flatMap((winner) => {
-      const over = winner.written?.bind === server.written?.bind ? clash(winner, server) : undefined;
-      return over ? [{ winner, over }] : [];
-    });
-    if (conflict) dropped.set(server, conflict);
+    const winner = kept.find((each) => each.written?.bind === server.written?.bind && clash(each, server));
+    const over = winner && clash(winner, server);
+    if (winner && over) dropped.set(server, { winner, over });
     else kept.push(server);
   }
   return dropped;

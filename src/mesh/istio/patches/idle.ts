@@ -53,7 +53,7 @@ function otherType(patch: Patch, hop: Hop): string | undefined {
   return `it merges a ${typeNameOf(String(written))} into a filter whose config is of another type`;
 }
 
-function unknownFieldIn(value: unknown, path: FieldPath = []): FieldPath | undefined {
+export function unknownFieldIn(value: unknown, path: FieldPath = []): FieldPath | undefined {
   if (typeof value !== "object" || value === null) return undefined;
   const [name] = isRecord(value) ? (marksOf(value)["@unknown"] ?? []) : [];
   if (name) return [...path, name];

@@ -35,11 +35,19 @@ const ORDERED = ["LISTENER_FILTER", "NETWORK_FILTER", "HTTP_FILTER", "HTTP_ROUTE
 
 export const isInsertion = ({ operation }: Patch): boolean => operation === "ADD" || operation.startsWith("INSERT_");
 
-export function patchesIn(filter: EnvoyFilter, pod: Pod): Patch[] {
+export function patchesIn(filter: EnvoyFilter, pod?: Pod): Patch[] {
   return (filter.spec.configPatches ?? []).map(({ applyTo = "", match = {}, patch = {} }, index) => {
     const { operation = "", value = {} } = patch;
     const isAdd = operation.startsWith("INSERT_") && !ORDERED.includes(applyTo);
-    return { filter, index, applyTo, operation: isAdd ? "ADD" : operation, match, value, isOnGateway: isGateway(pod) };
+    return {
+      filter,
+      index,
+      applyTo,
+      operation: isAdd ? "ADD" : operation,
+      match,
+      value,
+      isOnGateway: pod !== undefined && isGateway(pod),
+    };
   });
 }
 

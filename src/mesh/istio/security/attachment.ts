@@ -7,13 +7,14 @@ import { unique } from "../../../support/collections.js";
 import { nearest } from "../../../support/nearest.js";
 import { livePods } from "../../kube/pods.js";
 import { oldestFirst } from "../../kube/refs.js";
-import type { Call } from "../call.js";
-import { rootNamespaceOf } from "../control-plane.js";
+import { type Install, rootNamespaceOf } from "../control-plane.js";
 import { isDenied, isOfRevision, namespaceOf, selectsPod } from "../declared.js";
 
 // Which of Istio's security policies a pod's proxy gets.
 
 export type Policy = KubeObject & { spec: Targeting };
+
+export type PolicyAsker = { install: Install; caller: { namespace: string } };
 
 export interface Attached<T> {
   applied: T[];
@@ -28,7 +29,7 @@ export const targetsOf = ({ spec }: Policy): TargetRef[] => spec.targetRefs ?? (
 export const hasSelector = ({ spec }: Policy): boolean => Object.keys(spec.selector?.matchLabels ?? {}).length > 0;
 
 /** Only a gateway can be named by reference. A sidecar ignores a policy that has one. */
-function reaches(policy: Policy, pod: Pod, root: string): boolean {
+function reaches(policy: Policy, pod: KubeObject, root: string): boolean {
   const targets = targetsOf(policy);
   const isAtHome = namespaceOf(policy) === namespaceOf(pod);
   if (targets.length === 0)
@@ -39,8 +40,8 @@ function reaches(policy: Policy, pod: Pod, root: string): boolean {
 
 export function attachedTo<T extends Policy>(
   resource: Resource<T>,
-  pod: Pod,
-  call: Call,
+  pod: KubeObject,
+  call: PolicyAsker,
   evidence: Evidence,
 ): Attached<T> {
   const root = rootNamespaceOf(call.install, evidence);

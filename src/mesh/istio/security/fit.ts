@@ -31,9 +31,9 @@ export interface Fit {
   unreadable: Condition[];
 }
 
-type Written = Pick<Condition, "field" | "key" | "values" | "isNegated">;
+export type WrittenField = Pick<Condition, "field" | "key" | "values" | "isNegated">;
 
-function fieldsOf(part: Record<string, string[] | undefined> = {}, at: string): Written[] {
+function fieldsOf(part: Record<string, string[] | undefined> = {}, at: string): WrittenField[] {
   return Object.entries(part).map(([name, values = []]) => {
     const plain = name.replace(/^not(.)/, (_, first: string) => first.toLowerCase());
     return { field: `${at}.${name}`, key: FIELD_KEYS[plain] ?? name, values, isNegated: plain !== name };
@@ -41,7 +41,7 @@ function fieldsOf(part: Record<string, string[] | undefined> = {}, at: string): 
 }
 
 /** Each list holds alternatives, of which one has to match in all its fields. */
-function choicesOf({ from = [], to = [], when = [] }: AuthorizationRule, at: string): Written[][][] {
+export function choicesOf({ from = [], to = [], when = [] }: AuthorizationRule, at: string): WrittenField[][][] {
   const always = when.flatMap(({ key = "", values = [], notValues = [] }, index) => [
     { field: `${at}.when[${index}].values`, key, values, isNegated: false },
     { field: `${at}.when[${index}].notValues`, key, values: notValues, isNegated: true },
@@ -53,7 +53,7 @@ function choicesOf({ from = [], to = [], when = [] }: AuthorizationRule, at: str
   ];
 }
 
-function evaluate(written: Written, namespace: string, stream: Stream): Condition {
+function evaluate(written: WrittenField, namespace: string, stream: Stream): Condition {
   const attribute = attributeOf(written.key);
   const { matches = wildcardMatches } = attribute;
   const actual = optional(() => attribute.of(stream));

@@ -1,12 +1,11 @@
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { PeerAuthentication } from "../../../evidence/istio/objects.js";
 import { PEER_AUTHENTICATIONS } from "../../../evidence/istio/resources.js";
-import type { Pod } from "../../../evidence/kube-objects.js";
+import type { KubeObject } from "../../../evidence/kube-objects.js";
 import { type ObjectRef, refOf } from "../../kube/refs.js";
-import type { Call } from "../call.js";
 import { rootNamespaceOf } from "../control-plane.js";
 import { namespaceOf } from "../declared.js";
-import { attachedTo, hasSelector } from "./attachment.js";
+import { attachedTo, hasSelector, type PolicyAsker } from "./attachment.js";
 
 /** What a pod's proxy is told to ask of those who connect to one port. */
 export interface PeerMode {
@@ -35,7 +34,7 @@ export function settingOf(
 }
 
 /** The port's own setting, then the workload's, the namespace's and the mesh's. At each level only the oldest policy counts. */
-export function peerModeOf(pod: Pod, port: number, call: Call, evidence: Evidence): PeerMode {
+export function peerModeOf(pod: KubeObject, port: number, call: PolicyAsker, evidence: Evidence): PeerMode {
   const { applied, others, hidden } = attachedTo(PEER_AUTHENTICATIONS, pod, call, evidence);
   const root = rootNamespaceOf(call.install, evidence);
   const isLocal = (policy: PeerAuthentication): boolean =>

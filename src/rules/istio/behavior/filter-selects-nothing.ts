@@ -1,9 +1,12 @@
 import { mapTogether, optional } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { EnvoyFilter } from "../../../evidence/istio/objects.js";
+import type { KubeObject } from "../../../evidence/kube-objects.js";
+import { ALL_NAMESPACES } from "../../../evidence/kube-queries.js";
 import { rootNamespaceOf } from "../../../mesh/istio/control-plane.js";
 import { isOfRevision, namespaceOf, selectsPod } from "../../../mesh/istio/declared.js";
 import type { Hop } from "../../../mesh/istio/hops.js";
+import { membersWith, nearMiss } from "../../../mesh/istio/inventory/members.js";
 import { isForCall } from "../../../mesh/istio/patches/idle.js";
 import { filtersIn, isForNode, patchesIn } from "../../../mesh/istio/patches/patch.js";
 import { livePods } from "../../../mesh/kube/pods.js";
@@ -13,6 +16,8 @@ import { workloadsIn } from "../../../mesh/kube/workloads.js";
 import { unique } from "../../../support/collections.js";
 import { type Draft, defineRule } from "../../rule.js";
 import { fromKubernetes } from "../../wording.js";
+import { type Judged, judgedFilters, judging } from "../object-subjects.js";
+import { rangeOf, selectingNothing } from "../stray-selector.js";
 import { hops } from "../subjects.js";
 import { theCall } from "../wording.js";
 
@@ -24,6 +29,22 @@ function selectsAny(filter: EnvoyFilter, evidence: Evidence): boolean {
     ...livePods(namespaceOf(filter), evidence).map(({ metadata }) => metadata.labels),
     ...templates.map(({ spec }) => spec.templateLabels),
   ].some((labels) => wanted.every(([key, value]) => labels[key] === value));
+}
+
+const moveTo = (pod: KubeObject): string =>
+  `Move it to ${namespaceOf(pod)}. Only one in the root namespace reaches pods in others.`;
+
+function ofFilter(subject: Judged<EnvoyFilter>, evidence: Evidence): Draft[] {
+  const { object } = subject;
+  const { labels = {} } = object.spec.workloadSelector ?? {};
+  return selectingNothing(subject, "spec.workloadSelector.labels", labels, rangeOf(subject, evidence), evidence).map(
+    (draft) => {
+      const [elsewhere] = nearMiss(labels, namespaceOf(object), evidence)
+        ? []
+        : (optional(() => membersWith(labels, ALL_NAMESPACES, evidence)) ?? []);
+      return elsewhere ? { ...draft, culprit: refOf(object, "metadata.namespace"), help: moveTo(elsewhere) } : draft;
+    },
+  );
 }
 
 function strayed(filter: EnvoyFilter, hop: Hop, evidence: Evidence): Draft[] {
@@ -46,9 +67,7 @@ function strayed(filter: EnvoyFilter, hop: Hop, evidence: Evidence): Draft[] {
           `it selects ${formatLabels(labels)}, and pod ${namespaceOf(pod)}/${pod.metadata.name} has ${formatLabels(Object.fromEntries(own))}`,
         ),
       ],
-      help: isBeside
-        ? "Correct the selector."
-        : `Move it to ${namespaceOf(pod)}. Only one in the root namespace reaches pods in others.`,
+      help: isBeside ? "Correct the selector." : moveTo(pod),
     },
   ];
 }
@@ -71,4 +90,5 @@ export const filterSelectsNothing = defineRule({
     const filters = mapTogether(namespaces, (namespace) => filtersIn(namespace, evidence) ?? []).flat();
     return mapTogether(filters, (filter) => strayed(filter, hop, evidence)).flat();
   },
+  alone: judging(judgedFilters, ofFilter),
 });

@@ -1,10 +1,12 @@
 import { faultIn } from "../../../mesh/istio/gateway/api-routes.js";
 import { hostsField, hostsOfRoute, isApiRoute } from "../../../mesh/istio/gateway/routes.js";
 import { readsHttp } from "../../../mesh/istio/gateway/servers.js";
+import { bondOf } from "../../../mesh/istio/inventory/bonds.js";
 import { refOf } from "../../../mesh/kube/refs.js";
 import { listOf } from "../../../support/text.js";
 import { defineRule } from "../../rule.js";
 import { fromKubernetes, present } from "../../wording.js";
+import { judgedBonds, unbonded } from "../gateway-object-subjects.js";
 import {
   describeServer,
   fromStatus,
@@ -14,7 +16,9 @@ import {
   passagesEnding,
   SEEN_AS_CLOSED,
   SEEN_AS_NOT_FOUND,
+  serverHostsRef,
 } from "../gateway-subjects.js";
+import { judging } from "../object-subjects.js";
 
 export const gatewayHostUnrouted = defineRule({
   id: "istio/gateway-host-unrouted",
@@ -32,7 +36,7 @@ export const gatewayHostUnrouted = defineRule({
   subjects: passagesEnding("other-hosts", "no-route"),
   check({ entry, server, site, route, binding }) {
     const serving = server ? [fromKubernetes(`${nameAt(server.gateway, entry)} has ${describeServer(server)}`)] : [];
-    const own = server && refOf(server.gateway, `${server.field}.${server.listener ? "hostname" : "hosts"}`);
+    const own = server && serverHostsRef(server);
     const signs = server && !readsHttp(server) ? SEEN_AS_CLOSED : SEEN_AS_NOT_FOUND;
     if (route) {
       const hosts = listOf(hostsOfRoute(route, site.install), 3);
@@ -55,4 +59,19 @@ export const gatewayHostUnrouted = defineRule({
       help: `Bind ${server.listener ? "a route" : "a VirtualService"} for that host to it, or check the call's host.`,
     });
   },
+  alone: judging(judgedBonds, (subject, evidence) => {
+    const { object: route, binding, vantage } = subject;
+    const bond = bondOf(route, binding, vantage, evidence);
+    const [server] = bond?.outcome === "other-hosts" ? bond.servers : [];
+    if (!server) return [];
+    const [name, gateway] = [route, server.gateway].map((each) => nameAt(each, { call: vantage }));
+    const fault = {
+      culprit: refOf(route, hostsField(route)),
+      alternatives: [serverHostsRef(server)],
+      cause: `${name} is for ${listOf(hostsOfRoute(route, vantage.install), 3)}, and not for a host of ${gateway}`,
+      evidence: [fromKubernetes(`${gateway} has ${listOf(bond?.servers.map(describeServer) ?? [], 3)}`)],
+      help: "Give it a host that the server lists, or add its host to the server.",
+    };
+    return [unbonded(subject, fault, evidence)];
+  }),
 });

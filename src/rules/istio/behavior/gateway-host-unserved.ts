@@ -1,13 +1,51 @@
-import { hostsField, hostsOfRoute } from "../../../mesh/istio/gateway/routes.js";
+import type { Evidence } from "../../../evidence/evidence.js";
+import type { VirtualService } from "../../../evidence/istio/objects.js";
+import { serviceNameOf } from "../../../mesh/istio/declared.js";
+import { bindingsOf, hostsField, hostsOfRoute } from "../../../mesh/istio/gateway/routes.js";
 import { usesTls } from "../../../mesh/istio/gateway/servers.js";
 import { serverFit } from "../../../mesh/istio/gateway/site.js";
+import { bondOf, hostsOn } from "../../../mesh/istio/inventory/bonds.js";
 import { markOf } from "../../../mesh/istio/origin.js";
+import { isForSidecars } from "../../../mesh/istio/virtual-services.js";
 import { refOf } from "../../../mesh/kube/refs.js";
 import { suggestion } from "../../../support/nearest.js";
 import { listOf } from "../../../support/text.js";
-import { defineRule } from "../../rule.js";
+import { type Draft, defineRule } from "../../rule.js";
 import { fromKubernetes, present } from "../../wording.js";
-import { describeServer, GATEWAY_SYMPTOMS, gatewayFinding, nameAt, passagesEnding } from "../gateway-subjects.js";
+import {
+  describeServer,
+  GATEWAY_SYMPTOMS,
+  gatewayFinding,
+  nameAt,
+  passagesEnding,
+  serverHostsRef,
+} from "../gateway-subjects.js";
+import { type Judged, judgedRoutes, judging } from "../object-subjects.js";
+
+/** A host of a route for gateways alone that none of them serves, while they do serve its others. */
+function ofRoute({ object: route, vantage }: Judged<VirtualService>, evidence: Evidence): Draft[] {
+  const hosts = hostsOfRoute(route, vantage.install);
+  if (hosts.length < 2 || isForSidecars(route)) return [];
+  const bonds = bindingsOf(route).map((binding) => bondOf(route, binding, vantage, evidence));
+  const servers = bonds.flatMap((bond) => bond?.servers ?? []);
+  const [server] = servers;
+  if (!server || bonds.some((bond) => bond?.outcome !== "attached")) return [];
+  const served = servers.flatMap((each) => hostsOn(each, hosts));
+  // Flagger, for one, always adds the Service's own name.
+  const unserved = hosts.filter((host) => !served.includes(host) && !serviceNameOf(host, vantage.install));
+  if (unserved.length === 0) return [];
+  const [name, gateway] = [route, server.gateway].map((each) => nameAt(each, { call: vantage }));
+  return [
+    {
+      culprit: serverHostsRef(server),
+      alternatives: [refOf(route, hostsField(route))],
+      effect: "inert",
+      message: `${gateway} does not serve ${listOf(unserved, 3)}, so ${name} has no effect on calls for that host.`,
+      evidence: [fromKubernetes(`the server is ${describeServer(server)}`)],
+      help: "Add the host to the server, or take it out of the route.",
+    },
+  ];
+}
 
 export const gatewayHostUnserved = defineRule({
   id: "istio/gateway-host-unserved",
@@ -25,7 +63,7 @@ export const gatewayHostUnserved = defineRule({
   subjects: passagesEnding("host"),
   check({ entry, server, site, route }) {
     if (!server) return [];
-    const { gateway, field, listener, hosts } = server;
+    const { gateway, hosts } = server;
     const sni = entry.sent.tls[0]?.sni;
     const missesSni = usesTls(server) && serverFit(server, sni?.toLowerCase() ?? "") === 0;
     const name = missesSni ? sni : site.host;
@@ -38,7 +76,7 @@ export const gatewayHostUnserved = defineRule({
             hosts.map(({ host }) => host),
           )}Add the host to the server, or call one that it lists.`;
     return gatewayFinding(entry, {
-      culprit: refOf(gateway, `${field}.${listener ? "hostname" : "hosts"}`),
+      culprit: serverHostsRef(server),
       alternatives: present(
         route && refOf(route, hostsField(route)),
         branch?.hop && branch.leg?.cluster && markOf(branch.leg.cluster.value),
@@ -56,4 +94,5 @@ export const gatewayHostUnserved = defineRule({
       help: advice,
     });
   },
+  alone: judging(judgedRoutes, ofRoute),
 });

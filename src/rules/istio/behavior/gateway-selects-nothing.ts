@@ -1,13 +1,16 @@
 import { optional } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { Labels } from "../../../evidence/kube-objects.js";
-import { isApiGateway, type Server } from "../../../mesh/istio/gateway/servers.js";
+import { isApiGateway, type Server, serversOf } from "../../../mesh/istio/gateway/servers.js";
 import { gatewayPods } from "../../../mesh/istio/gateways.js";
-import { refOf } from "../../../mesh/kube/refs.js";
+import { gatewayMembers } from "../../../mesh/istio/inventory/gateway-members.js";
+import { refuseOtherClusters } from "../../../mesh/istio/inventory/sight.js";
+import { refOf, shortName } from "../../../mesh/kube/refs.js";
 import { formatLabels } from "../../../mesh/kube/selectors.js";
 import { topOwner } from "../../../mesh/kube/workloads.js";
 import { defineRule, type EvidenceLine } from "../../rule.js";
 import { fromKubernetes, present } from "../../wording.js";
+import { deadServers, judgedGateways } from "../gateway-object-subjects.js";
 import {
   fromStatus,
   GATEWAY_SYMPTOMS,
@@ -18,6 +21,10 @@ import {
   type PassageAt,
   passagesEnding,
 } from "../gateway-subjects.js";
+import { judging } from "../object-subjects.js";
+
+const RELABEL =
+  "Give it the labels of the gateway's pods. istioctl labels them istio=ingressgateway, and Helm after the release's name.";
 
 function labelsLine({ entry: { hop } }: PassageAt, selector: Labels): EvidenceLine[] {
   const theirs = Object.keys(selector).map((key) => `${key}=${hop?.pod.metadata.labels[key] ?? "(unset)"}`);
@@ -58,7 +65,7 @@ function faultOf(passage: PassageAt, { gateway }: Server, evidence: Evidence): G
     alternatives: theirs ? rebinding : [],
     cause: `The selector of ${name}, ${formatLabels(selector)}, ${missed}`,
     evidence: labelsLine(passage, selector),
-    help: "Give it the labels of the gateway's pods. istioctl labels them istio=ingressgateway, and Helm after the release's name.",
+    help: RELABEL,
   };
 }
 
@@ -79,4 +86,20 @@ export const gatewaySelectsNothing = defineRule({
   check(passage, evidence) {
     return passage.server ? gatewayFinding(passage.entry, faultOf(passage, passage.server, evidence)) : [];
   },
+  alone: judging(judgedGateways, (subject, evidence) => {
+    const { object, vantage } = subject;
+    if (gatewayMembers(object, evidence).length > 0) return [];
+    refuseOtherClusters(vantage, evidence);
+    const labels = formatLabels(object.spec.selector ?? {});
+    const cause = `The selector of ${shortName(refOf(object))}, ${labels}, matches no gateway pod`;
+    return [
+      {
+        culprit: refOf(object, "spec.selector"),
+        ...deadServers(serversOf(object, evidence), subject, cause, evidence),
+        restsOnAbsence: true,
+        evidence: [fromKubernetes("no gateway pod or workload in any namespace has those labels")],
+        help: RELABEL,
+      },
+    ];
+  }),
 });

@@ -1,8 +1,16 @@
-import type { Conflict } from "../../../mesh/istio/gateway/servers.js";
-import { refOf } from "../../../mesh/kube/refs.js";
-import { defineRule } from "../../rule.js";
+import type { Evidence } from "../../../evidence/evidence.js";
+import type { Gateway, VirtualService } from "../../../evidence/istio/objects.js";
+import type { Vantage } from "../../../mesh/istio/declared.js";
+import { bindingsOf, hostsOfRoute, isBoundTo } from "../../../mesh/istio/gateway/routes.js";
+import type { Conflict, Server } from "../../../mesh/istio/gateway/servers.js";
+import { serverFit } from "../../../mesh/istio/gateway/site.js";
+import { droppedServers, hostsOn } from "../../../mesh/istio/inventory/bonds.js";
+import { type ObjectRef, refOf } from "../../../mesh/kube/refs.js";
+import { type Draft, defineRule, type EvidenceLine } from "../../rule.js";
 import { fromKubernetes, present } from "../../wording.js";
+import { deadServers, judgedGateways } from "../gateway-object-subjects.js";
 import { describeServer, GATEWAY_SYMPTOMS, gatewayFinding, nameAt, passagesEnding } from "../gateway-subjects.js";
+import { type Judged, judging } from "../object-subjects.js";
 
 const CLASHES: Record<Conflict["over"], { field: string; has: string; help: string }> = {
   host: {
@@ -17,6 +25,47 @@ const CLASHES: Record<Conflict["over"], { field: string; has: string; help: stri
     help: "Give each HTTPS server of a Gateway a port name of its own.",
   },
 };
+
+const placeOf = ({ gateway, field, listener }: Server, over: Conflict["over"]): ObjectRef =>
+  refOf(gateway, listener ? field : `${field}.${CLASHES[over].field}`);
+
+function rivalry(
+  server: Server,
+  winner: Server,
+  entry: { call: Vantage },
+): { loser: string; other: string; rival: string; evidence: EvidenceLine[] } {
+  const [loser, other] = [nameAt(server.gateway, entry), nameAt(winner.gateway, entry)];
+  const rival = winner.gateway === server.gateway ? `its ${winner.field.replace("spec.", "")}` : other;
+  return {
+    loser,
+    other,
+    rival,
+    evidence: [fromKubernetes(`${winner.field} of ${other} is ${describeServer(winner)}`)],
+  };
+}
+
+const droppedFor = (loser: string, rival: string, { over, winner }: Conflict): string =>
+  `istiod drops the server of ${loser}, since ${rival} has ${CLASHES[over].has} on port ${winner.port}`;
+
+function ofGateway(subject: Judged<Gateway>, evidence: Evidence): Draft[] {
+  const { object, vantage } = subject;
+  return droppedServers(object, vantage, evidence).map(([server, conflict]) => {
+    const { winner, over } = conflict;
+    const { loser, rival, evidence: seen } = rivalry(server, winner, { call: vantage });
+    const isSpared = (route: VirtualService): boolean =>
+      over === "host" &&
+      (server.written?.tls?.httpsRedirect === true ||
+        (bindingsOf(route).some((binding) => isBoundTo(binding, winner.gateway)) &&
+          hostsOn(server, hostsOfRoute(route, vantage.install)).every((host) => serverFit(winner, host) > 0)));
+    return {
+      culprit: placeOf(server, over),
+      alternatives: [refOf(winner.gateway, winner.field)],
+      ...deadServers([server], subject, droppedFor(loser, rival, conflict), evidence, isSpared),
+      evidence: seen,
+      help: CLASHES[over].help,
+    };
+  });
+}
 
 export const gatewayServerConflict = defineRule({
   id: "istio/gateway-server-conflict",
@@ -36,22 +85,19 @@ export const gatewayServerConflict = defineRule({
     const conflict = server && site.dropped.get(server);
     const winner = conflict?.winner ?? site.handshaker;
     if (!server || !winner) return [];
-    const own = refOf(
-      server.gateway,
-      server.listener ? server.field : `${server.field}.${CLASHES[conflict?.over ?? "host"].field}`,
-    );
+    const own = placeOf(server, conflict?.over ?? "host");
     const rebinding = present(route && binding && refOf(route, binding.field));
     const [culprit = own, ...alternatives] = conflict ? [own, ...rebinding] : [...rebinding, own];
-    const [loser, other] = [nameAt(server.gateway, entry), nameAt(winner.gateway, entry)];
-    const rival = winner.gateway === server.gateway ? `its ${winner.field.replace("spec.", "")}` : other;
+    const { loser, other, rival, evidence } = rivalry(server, winner, entry);
     return gatewayFinding(entry, {
       culprit,
       alternatives: [refOf(winner.gateway, winner.field), ...alternatives],
       cause: conflict
-        ? `istiod drops the server of ${loser}, since ${rival} has ${CLASHES[conflict.over].has} on port ${winner.port}`
+        ? droppedFor(loser, rival, conflict)
         : `The route is bound to a server of ${loser}, and the handshake goes to ${rival}, which fits its SNI more closely`,
-      evidence: [fromKubernetes(`${winner.field} of ${other} is ${describeServer(winner)}`)],
+      evidence,
       help: conflict ? CLASHES[conflict.over].help : `Bind the route to ${other}, or remove that server.`,
     });
   },
+  alone: judging(judgedGateways, ofGateway),
 });

@@ -4,10 +4,10 @@ import type { Evidence } from "../../../evidence/evidence.js";
 import { dumpOf, type Hop } from "../../../mesh/istio/hops.js";
 import { changedAt } from "../../../mesh/istio/nack/declared.js";
 import { patchesAt } from "../../../mesh/istio/patches/behind.js";
-import { footprintOf } from "../../../mesh/istio/patches/footprint.js";
-import { type Idle, idlePatches } from "../../../mesh/istio/patches/idle.js";
+import { footprintOf, whyIgnored } from "../../../mesh/istio/patches/footprint.js";
+import { type Idle, idlePatches, unknownFieldIn } from "../../../mesh/istio/patches/idle.js";
 import { CONTEXTS, closestTo } from "../../../mesh/istio/patches/meant.js";
-import { patchRef, valueRef } from "../../../mesh/istio/patches/patch.js";
+import { type Patch, patchesIn, patchRef, valueRef } from "../../../mesh/istio/patches/patch.js";
 import { reachOf, typesOf } from "../../../mesh/istio/patches/reach.js";
 import { rejectionsOf } from "../../../mesh/istio/rejections.js";
 import { fullName, refOf, shortName } from "../../../mesh/kube/refs.js";
@@ -15,14 +15,46 @@ import { unique } from "../../../support/collections.js";
 import { listOf } from "../../../support/text.js";
 import { type Draft, defineRule } from "../../rule.js";
 import { fromKubernetes, fromProxies } from "../../wording.js";
+import { judgedFilters, judging } from "../object-subjects.js";
 import { hops } from "../subjects.js";
 import { theCall } from "../wording.js";
 
 type Reason = Pick<Draft, "culprit" | "alternatives" | "evidence" | "help"> & { reason: string };
 
+type Unconditional = Extract<Idle, { why: "ignored" | "unknown-field" }>;
+
+function whateverItMatches(idle: Unconditional): Reason {
+  const { patch } = idle;
+  if (idle.why === "ignored")
+    return {
+      culprit: patchRef(patch, "patch"),
+      reason: idle.reason,
+      evidence: [fromKubernetes("istiod logs nothing and sets no status for such a patch")],
+      help: "Use an operation that istiod has for this kind, with a match that names what it changes and a value of that type.",
+    };
+  return {
+    culprit: valueRef(patch, idle.path),
+    reason: `Envoy's API has no field ${formatPath(idle.path)}, so it is dropped`,
+    evidence: [fromKubernetes("the validator only warns of an unknown field in a patch")],
+    help: "Correct the field's name, or move it to the message that has it.",
+  };
+}
+
+const subjectOf = ({ why, patch }: Idle): string =>
+  `${why === "unknown-field" ? "Part of a" : "A"} patch of ${fullName(patchRef(patch))}`;
+
+function ofPatch(patch: Patch): Draft[] {
+  const [ignored, path] = [whyIgnored(patch), unknownFieldIn(patch.value)];
+  const idle: Unconditional | undefined = ignored
+    ? { patch, why: "ignored", reason: ignored }
+    : path && { patch, why: "unknown-field", path };
+  if (!idle) return [];
+  const { reason, ...parts } = whateverItMatches(idle);
+  return [{ ...parts, effect: "inert", message: `${subjectOf(idle)} has no effect: ${reason}.` }];
+}
+
 function explanation(idle: Idle, hop: Hop): Reason {
   const { patch } = idle;
-  const silent = fromKubernetes("istiod logs nothing and sets no status for such a patch");
   switch (idle.why) {
     case "missed": {
       const { field, wanted, candidates } = idle.miss;
@@ -50,19 +82,8 @@ function explanation(idle: Idle, hop: Hop): Reason {
         help: `Write ${CONTEXTS[hop.role]}.`,
       };
     case "ignored":
-      return {
-        culprit: patchRef(patch, "patch"),
-        reason: idle.reason,
-        evidence: [silent],
-        help: "Use an operation that istiod has for this kind, with a match that names what it changes and a value of that type.",
-      };
     case "unknown-field":
-      return {
-        culprit: valueRef(patch, idle.path),
-        reason: `Envoy's API has no field ${formatPath(idle.path)}, so it is dropped`,
-        evidence: [fromKubernetes("the validator only warns of an unknown field in a patch")],
-        help: "Correct the field's name, or move it to the message that has it.",
-      };
+      return whateverItMatches(idle);
     case "too-early":
       return {
         culprit: refOf(patch.filter, "spec.priority"),
@@ -117,15 +138,15 @@ export const patchUnused = defineRule({
       if (isPassing(idle, hop, evidence)) return [];
       const { reason, ...parts } = explanation(idle, hop);
       const [type] = typesOf(idle.patch);
-      const subject = `${idle.why === "unknown-field" ? "Part of a" : "A"} patch of ${fullName(patchRef(idle.patch))}`;
       return [
         {
           ...parts,
-          message: `${subject} has no effect on ${theCall(hop.call)}: ${reason}.`,
+          message: `${subjectOf(idle)} has no effect on ${theCall(hop.call)}: ${reason}.`,
           effect: "inert",
           stream: type === "ecds" ? "lds" : type,
         },
       ];
     });
   },
+  alone: judging(judgedFilters, ({ object }) => patchesIn(object).flatMap(ofPatch)),
 });

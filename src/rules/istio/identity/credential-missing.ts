@@ -1,16 +1,28 @@
+import { mapTogether } from "../../../evidence/attempt.js";
 import { referencesOf } from "../../../evidence/envoy/references.js";
 import type { Evidence } from "../../../evidence/evidence.js";
+import type { RouteObject } from "../../../evidence/gateway-api.js";
+import type { DestinationRule } from "../../../evidence/istio/objects.js";
+import { VIRTUAL_SERVICES } from "../../../evidence/istio/resources.js";
 import { configOf } from "../../../mesh/envoy/config.js";
 import { upstreamTlsOf } from "../../../mesh/envoy/trace/tls.js";
-import { namespaceOf } from "../../../mesh/istio/declared.js";
-import { policySource, rulesInForce } from "../../../mesh/istio/destination-rules.js";
+import { namespaceOf, visible } from "../../../mesh/istio/declared.js";
+import { policySource, ruleHostOf, rulesInForce } from "../../../mesh/istio/destination-rules.js";
+import { backendHost } from "../../../mesh/istio/gateway/routes.js";
 import { CA_SUFFIX } from "../../../mesh/istio/gateway/servers.js";
+import { MESH_GATEWAY } from "../../../mesh/istio/gateways.js";
 import { dumpOf, proxyName } from "../../../mesh/istio/hops.js";
-import { named, shortName, withField } from "../../../mesh/kube/refs.js";
+import { mayHaveSidecar, membersIn, nowOrLater } from "../../../mesh/istio/inventory/members.js";
+import { refusePartial } from "../../../mesh/istio/inventory/sight.js";
+import { API_ROUTES } from "../../../mesh/istio/inventory/traffic.js";
+import { takersOf, type Way, waysTo } from "../../../mesh/istio/inventory/ways.js";
+import { isAmbient } from "../../../mesh/istio/proxy.js";
+import { named, type ObjectRef, refOf, shortName, withField } from "../../../mesh/kube/refs.js";
 import { capitalize } from "../../../support/text.js";
 import { type Draft, defineRule } from "../../rule.js";
-import { fromProxies } from "../../wording.js";
+import { fromKubernetes, fromProxies } from "../../wording.js";
 import { SEEN_AS_CLOSED } from "../gateway-subjects.js";
+import { type Judged, judgedRules, judging } from "../object-subjects.js";
 import { type ProxiedBranch, proxiedBranches } from "../subjects.js";
 import { answers } from "../wording.js";
 
@@ -36,12 +48,52 @@ function ignored(branch: ProxiedBranch, evidence: Evidence): Draft[] {
   if (tls.mode !== "SIMPLE" && tls.mode !== "MUTUAL") return [];
   return [
     {
-      culprit: withField(source, `${source.field}.credentialName`),
-      effect: "inert",
+      ...unselecting(source, label),
       exposesFailure: true,
-      message: `A sidecar uses the credentialName of ${shortName(source)} only with a workloadSelector, so the call goes to ${label} without TLS.`,
       evidence: [fromProxies(hop.pods, `cluster ${leg.name} starts no TLS`)],
-      help: "Add a workloadSelector for the caller, and let its ServiceAccount read Secrets. Or send the call through an egress gateway.",
+    },
+  ];
+}
+
+function unselecting(source: ObjectRef, label: string): Omit<Draft, "evidence"> {
+  return {
+    culprit: withField(source, `${source.field}.credentialName`),
+    effect: "inert",
+    message: `A sidecar uses the credentialName of ${shortName(source)} only with a workloadSelector, so the call goes to ${label} without TLS.`,
+    help: "Add a workloadSelector for the caller, and let its ServiceAccount read Secrets. Or send the call through an egress gateway.",
+  };
+}
+
+/** The same rule is right for a gateway, so it counts only where no route of one leads to its host. */
+function ofRule({ object, vantage }: Judged<DestinationRule>, evidence: Evidence): Draft[] {
+  const { trafficPolicy = {}, workloadSelector } = object.spec;
+  const levels = [trafficPolicy, ...(trafficPolicy.portLevelSettings ?? [])];
+  const index = levels.findIndex(({ tls }) => tls?.credentialName && (tls.mode === "SIMPLE" || tls.mode === "MUTUAL"));
+  if (index < 0 || workloadSelector) return [];
+  const host = ruleHostOf(object, vantage);
+  const members = nowOrLater(membersIn(namespaceOf(object), evidence));
+  const isForGateway = (way: Way): boolean =>
+    takersOf(way, vantage, evidence).some(({ gateway }) => gateway !== MESH_GATEWAY);
+  const isApiBackend = (route: RouteObject): boolean =>
+    (route.spec.rules ?? []).some(({ backendRefs }) =>
+      backendRefs?.some((backend) => backendHost(route, backend, vantage.install) === host),
+    );
+  if (host.startsWith("*") || !members.some(mayHaveSidecar) || members.some(({ pod }) => pod && isAmbient(pod)))
+    return [];
+  if (waysTo(host, vantage, evidence).some(isForGateway)) return [];
+  if (
+    mapTogether(API_ROUTES, (kind) => visible(kind, vantage.namespaces, evidence).objects)
+      .flat()
+      .some(isApiBackend)
+  )
+    return [];
+  refusePartial(VIRTUAL_SERVICES, evidence);
+  const source = refOf(object, `spec.trafficPolicy${index > 0 ? `.portLevelSettings[${index - 1}]` : ""}.tls`);
+  return [
+    {
+      ...unselecting(source, host),
+      restsOnAbsence: true,
+      evidence: [fromKubernetes("no route of a gateway leads to that host")],
     },
   ];
 }
@@ -89,4 +141,5 @@ export const credentialMissing = defineRule({
       },
     ];
   },
+  alone: judging(judgedRules, ofRule),
 });

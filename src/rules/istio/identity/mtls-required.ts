@@ -9,6 +9,7 @@ import { fromKubernetes, fromProxies, present } from "../../wording.js";
 import type { Plaintext } from "../plaintext.js";
 import { type ClosedHop, closedHops, HANDSHAKE_SYMPTOMS, SEEN_AS_HANDSHAKE } from "../security-subjects.js";
 import { strictRefusalAt } from "./disagreements.js";
+import { exceptionAtServicePort, mtlsRequiredAlone } from "./mtls-required-alone.js";
 
 /** An exception to STRICT that was written for this port, and misses it. */
 function missedException(
@@ -20,11 +21,7 @@ function missedException(
     ["PERMISSIVE", "DISABLE"].includes(settingOf(policy, port)?.mode ?? "");
   const dialled = link.branch.name?.port ?? call.target.port;
   if (own?.spec.portLevelMtls?.[dialled] && isOpen(own, dialled))
-    return {
-      culprit: refOf(own, `spec.portLevelMtls["${dialled}"]`),
-      cause: `${shortName(refOf(own))} makes its exception for the Service's port ${dialled}, not the container's`,
-      help: `Write ${link.port} there: a PeerAuthentication sees the container's port.`,
-    };
+    return exceptionAtServicePort(own, dialled, link.port);
   const loser = shadowed.find((policy) => isOpen(policy, link.port) && hasSelector(policy) === (own !== undefined));
   if (loser)
     return {
@@ -81,4 +78,5 @@ export const mtlsRequired = defineRule({
       },
     ];
   },
+  alone: mtlsRequiredAlone,
 });

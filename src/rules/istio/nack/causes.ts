@@ -21,6 +21,7 @@ import { groupBy } from "../../../support/collections.js";
 import { type Flaw, lint } from "../../envoy/lint.js";
 import { guarded, type Subjects } from "../../rule.js";
 import { ends } from "../subjects.js";
+import { isFatal } from "./patch-flaws.js";
 
 /** One complaint of one proxy, traced as far as it can be. */
 export interface Sighting {
@@ -35,8 +36,6 @@ export interface Cause {
   scope: string;
   sightings: Sighting[];
 }
-
-const isFatal = ({ draft }: Flaw): boolean => draft.effect === "rejected";
 
 /** What Envoy is known to refuse in the offered resources. It has taken what they share with the held ones. */
 function faultsIn({ offers, signs }: Scene): Fault[] {

@@ -19,6 +19,7 @@ import { WITNESSES } from "../sync-subjects.js";
 import { attribution } from "./attribution.js";
 import { causes, type Sighting } from "./causes.js";
 import { isRestartSafe, livingOn, restartAdvice, whatIsRefused } from "./consequences.js";
+import { predictions } from "./predictions.js";
 
 type Sightings = readonly [Sighting, ...Sighting[]];
 
@@ -153,4 +154,5 @@ export const configRejected = defineRule({
   },
   subjects: causes,
   check: ({ sightings: [first, ...rest] }, evidence) => (first ? [draftOf([first, ...rest], evidence)] : []),
+  alone: predictions,
 });

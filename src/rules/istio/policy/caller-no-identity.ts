@@ -1,8 +1,56 @@
-import { shortName } from "../../../mesh/kube/refs.js";
-import { defineRule } from "../../rule.js";
+import type { Evidence } from "../../../evidence/evidence.js";
+import { namespaceOf } from "../../../mesh/istio/declared.js";
+import { INJECT } from "../../../mesh/istio/inventory/members.js";
+import { accountsIn, parsePrincipal } from "../../../mesh/istio/inventory/policy-rules.js";
+import { refuseOtherClusters } from "../../../mesh/istio/inventory/sight.js";
+import { hasProxy, isAmbient } from "../../../mesh/istio/proxy.js";
+import { refOf, shortName } from "../../../mesh/kube/refs.js";
+import { topOwner, workloadLabel } from "../../../mesh/kube/workloads.js";
+import { type Draft, defineRule } from "../../rule.js";
 import { fromKubernetes, fromProxies, present } from "../../wording.js";
-import { whyPlaintext } from "../plaintext.js";
+import { judging } from "../object-subjects.js";
+import { whyPlaintext, withoutSidecar } from "../plaintext.js";
+import { type JudgedRule, judgedPolicyRules } from "../policy-object-subjects.js";
 import { deniedCalls, refusalBy } from "../security-subjects.js";
+
+/** The accounts that a rule admits by name. */
+function accountsNamed({ rule, object }: JudgedRule): { namespace: string; account: string; field: string }[] {
+  return rule.fields.flatMap(({ key, values, isNegated, field }) =>
+    (isNegated ? [] : values).flatMap((value) => {
+      const [account = "", namespace = namespaceOf(object)] = value.split("/").reverse();
+      const found =
+        key === "source.serviceAccount" ? { namespace, account } : key === "source.principal" && parsePrincipal(value);
+      return found ? [{ ...found, field }] : [];
+    }),
+  );
+}
+
+function ofRule(subject: JudgedRule, evidence: Evidence): Draft[] {
+  const { object, vantage } = subject;
+  return accountsNamed(subject).flatMap(({ namespace, account, field }): Draft[] => {
+    const members = (accountsIn(namespace, evidence).get(account) ?? []).map(({ member }) => member);
+    const pods = members.flatMap(({ pod }) => pod ?? []);
+    const [pod] = pods;
+    if (!pod || pods.some((each) => hasProxy(each) || isAmbient(each))) return [];
+    if (
+      subject.shelf.isProposed &&
+      members.some(({ workload, metadata }) => workload && metadata.labels[INJECT] === "true")
+    )
+      return [];
+    refuseOtherClusters(vantage, evidence);
+    const { culprit, cause, seen, help } = withoutSidecar(pod, workloadLabel(topOwner(pod, evidence)), evidence);
+    return [
+      {
+        culprit,
+        alternatives: [refOf(object, field)],
+        effect: "inert",
+        message: `${cause}, so its calls have no identity, and the rule of ${shortName(refOf(object))} for its account cannot admit them.`,
+        evidence: present(seen).map(fromKubernetes),
+        help,
+      },
+    ];
+  });
+}
 
 export const callerNoIdentity = defineRule({
   id: "istio/caller-no-identity",
@@ -38,4 +86,5 @@ export const callerNoIdentity = defineRule({
       },
     ];
   },
+  alone: judging(judgedPolicyRules("ALLOW"), ofRule),
 });

@@ -4,21 +4,17 @@ import { hopsBefore } from "../../../mesh/istio/journey.js";
 import { principalOf } from "../../../mesh/istio/proxy.js";
 import type { Condition } from "../../../mesh/istio/security/fit.js";
 import { isSlipFor } from "../../../support/nearest.js";
+import { containerPortAdvice, SPIFFE, SPIFFE_ADVICE } from "./wording.js";
 
 // The usual ways in which a field that was meant for a call misses it. Each gives advice, or nothing.
 
 type Mistake = (written: string, actual: string, hop: Hop) => string | false | undefined;
 
-const SPIFFE = /^spiffe:\/\//;
-
 const servicePort: Mistake = (written, actual, { link, call }) =>
-  written === String(link?.branch.name?.port ?? call.target.port) &&
-  `${written} is the Service's port, and a policy sees the container's: write ${actual}.`;
+  written === String(link?.branch.name?.port ?? call.target.port) && containerPortAdvice(written, actual);
 
 const scheme: Mistake = (written, actual) =>
-  SPIFFE.test(written) &&
-  wildcardMatches(written.replace(SPIFFE, ""), actual) &&
-  "Leave out spiffe://, which Istio adds itself.";
+  SPIFFE.test(written) && wildcardMatches(written.replace(SPIFFE, ""), actual) && SPIFFE_ADVICE;
 
 const partOfIdentity: Mistake = (written, actual) => {
   const [domain, , namespace, , account] = actual.split("/");

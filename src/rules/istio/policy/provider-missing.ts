@@ -1,7 +1,13 @@
-import { meshConfigRef } from "../../../mesh/istio/control-plane.js";
-import { shortName, withField } from "../../../mesh/kube/refs.js";
+import { NotChecked } from "../../../evidence/attempt.js";
+import { meshConfigOf, meshConfigRef } from "../../../mesh/istio/control-plane.js";
+import { actionOf } from "../../../mesh/istio/security/fit.js";
+import { refOf, shortName, withField } from "../../../mesh/kube/refs.js";
+import { suggestion } from "../../../support/nearest.js";
+import { listOf } from "../../../support/text.js";
 import { defineRule } from "../../rule.js";
-import { fromProxies } from "../../wording.js";
+import { fromKubernetes, fromProxies } from "../../wording.js";
+import { judging } from "../object-subjects.js";
+import { judgedPolicies } from "../policy-object-subjects.js";
 import { deniedCalls, refusalBy } from "../security-subjects.js";
 import { callAt } from "./wording.js";
 
@@ -34,4 +40,26 @@ export const providerMissing = defineRule({
       },
     ];
   },
+  alone: judging(judgedPolicies, ({ object, vantage }, evidence) => {
+    const { provider: { name = "" } = {}, rules = [] } = object.spec;
+    if (actionOf(object) !== "CUSTOM" || rules.length === 0) return [];
+    const known = meshConfigOf(vantage.install, evidence)?.authorizers;
+    if (!known)
+      throw new NotChecked(
+        "mesh-config",
+        "its providers could not be read, so those that CUSTOM policies name were not looked up",
+      );
+    if (known.includes(name)) return [];
+    return [
+      {
+        culprit: refOf(object, "spec.provider.name"),
+        alternatives: [meshConfigRef(vantage.install, "extensionProviders")],
+        effect: "fails",
+        restsOnAbsence: true,
+        message: `The mesh has no authorizer ${name}, so istiod denies the calls that ${shortName(refOf(object))} would hand to it.`,
+        evidence: [fromKubernetes(`the mesh config's external authorizers are: ${listOf(known) || "none"}`)],
+        help: `${suggestion(name, known)}Correct the name, or add it to the mesh config's extensionProviders.`,
+      },
+    ];
+  }),
 });

@@ -13,7 +13,7 @@ import { deniedCalls, refusalBy } from "../security-subjects.js";
 import { mistakeIn } from "./mistakes.js";
 import { type Nearest, nearestAllow } from "./nearest-allow.js";
 import { whyNoToken } from "./token-absent.js";
-import { callAt, comparison, fieldName } from "./wording.js";
+import { callAt, comparison, fieldName, ownRuleAdvice } from "./wording.js";
 
 type NoAllow = Extract<Denial, { by: "no-allow" }>;
 
@@ -34,7 +34,7 @@ function failedField({ fit, misses }: Nearest, hop: Hop, evidence: Evidence): Re
     return {
       culprit: refOf(fit.policy, unreadable.field),
       why: `${name} uses ${fieldName(unreadable)}, which needs HTTP, and on a TCP port such a rule is dropped whole`,
-      help: `Give port ${hop.trace.stream.port} a rule of its own, with no HTTP field. If the port does speak HTTP, declare that in its Service.`,
+      help: ownRuleAdvice(hop.trace.stream.port),
     };
   if (!miss)
     return {

@@ -1,3 +1,6 @@
+import { FILTERS } from "./filters.js";
+import { GATEWAYS } from "./gateways.js";
 import { ROUTING } from "./routing.js";
+import { SECURITY } from "./security.js";
 
-export const ISTIO_OBJECT_CASES = { ...ROUTING };
+export const ISTIO_OBJECT_CASES = { ...ROUTING, ...GATEWAYS, ...SECURITY, ...FILTERS };
