@@ -1,9 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { ISTIO_RULES, LINKERD_RULES, RULES, WRITE_RULES } from "../../src/rules/index.js";
+import { lackingIn } from "../support/object-cases.js";
 import { shortId } from "../support/world-cases.js";
 import { CASES } from "./cases/index.js";
 import { ISTIO_CASES } from "./istio/index.js";
+import { ISTIO_OBJECT_CASES } from "./istio/objects/index.js";
 
 /** Scripts are written against these. Add to the list; never rename or remove. */
 const PROMISED = `
@@ -23,14 +25,15 @@ const PROMISED = `
   target-port-unresolved timeout-exceeded unmeshed-endpoint-fails version-skew
 `;
 const PROMISED_ISTIO = `
-  authority-expiry black-hole caller-no-identity caller-unknown caller-unmeshed certificate-expiry
-  certificate-missing circuit-breaker cluster-empty cluster-missing config-rejected config-warming
-  control-plane-down credential-missing deny-widened destination-rule-unused direct-response endpoints-ejected
-  endpoints-stale endpoints-unreachable fault-injected filter-selects-nothing gateway-backend-unusable
-  gateway-certificate-expired gateway-client-refused gateway-host-unrouted gateway-host-unserved gateway-no-route
-  gateway-port-unexposed gateway-port-unserved gateway-protocol-mismatch gateway-refuses gateway-route-unbound
-  gateway-secret-missing gateway-selects-nothing gateway-server-conflict handshake-failed mtls-required
-  mtls-unanswered no-route patch-removes-path patch-unused peer-name-refused policy-stale port-not-listening port-undeclared
+  allow-needs-http authority-expiry black-hole caller-no-identity caller-unknown caller-unmeshed certificate-expiry
+  certificate-missing circuit-breaker cluster-empty cluster-missing config-rejected config-selects-nothing
+  config-shadowed config-warming control-plane-down credential-missing deny-widened destination-rule-unused
+  direct-response endpoints-ejected endpoints-stale endpoints-unreachable fault-injected filter-selects-nothing
+  gateway-backend-unusable gateway-certificate-expired gateway-client-refused gateway-host-unrouted
+  gateway-host-unserved gateway-no-route gateway-port-unexposed gateway-port-unserved gateway-protocol-mismatch
+  gateway-refuses gateway-route-unbound gateway-secret-missing gateway-selects-nothing gateway-server-conflict
+  handshake-failed mtls-required mtls-unanswered no-route patch-removes-path patch-unused peer-name-refused
+  policy-port-wrong policy-selects-nothing policy-stale port-not-listening port-undeclared principal-invalid
   protocol-mismatch provider-missing proxy-disconnected proxy-down proxy-stale proxy-unconfigured rate-limited
   replica-stale replica-unresponsive replicas-disagree request-denied request-not-allowed revision-missing
   roots-differ route-backend-invalid route-host-missing route-shadowed route-unused service-empty service-missing
@@ -44,6 +47,15 @@ const PROMISED_WRITE = `
   webhook-service-missing webhook-unresponsive write-forbidden write-refused
 `;
 const ONLY_UNKNOWNS = ["caller-unknown", "mesh-absent", "step-unknown"];
+/** No call leads to these, so their cases are in the tables of objects alone. */
+const OBJECTS_ONLY = [
+  "allow-needs-http",
+  "config-selects-nothing",
+  "config-shadowed",
+  "policy-port-wrong",
+  "policy-selects-nothing",
+  "principal-invalid",
+];
 
 const ROOT = new URL("../../src/rules/", import.meta.url);
 const IDS = RULES.map(({ id }) => id);
@@ -77,11 +89,15 @@ test("a rule explains only other rules that exist", () => {
 });
 
 test.each(MESHES)("every rule of $mesh has a firing case and a near miss", ({ ids, table }) => {
-  expect(Object.keys(table).sort()).toEqual(ids);
+  expect(Object.keys(table).sort()).toEqual(ids.filter((id) => !OBJECTS_ONLY.includes(id)));
   const lacking = Object.entries(table).flatMap(([id, cases]) =>
     [ONLY_UNKNOWNS.includes(id) ? "unknown" : "finding", "miss"]
       .filter((wanted) => !cases.some(({ type }) => type === wanted))
       .map((wanted) => `${id} has no ${wanted}`),
   );
   expect(lacking).toEqual([]);
+});
+
+test("every rule of Istio that judges objects alone has a firing case and a near miss for that", () => {
+  expect(lackingIn(ISTIO_OBJECT_CASES, ISTIO_RULES)).toEqual([]);
 });

@@ -20,7 +20,7 @@ export const destinationRuleUnused = defineRule({
   page: {
     title: "A DestinationRule that was meant for the call does not reach its proxy",
     cause:
-      "istiod takes a host's rule from the caller's namespace, else from the Service's, else from the root namespace, and never from any other. The first that it finds replaces the rest. Its subsets and traffic policy are then absent. A rule that is private or overridden is reported only when a route needs its subset.",
+      "istiod takes a host's rule from the caller's namespace, else from the Service's, else from the root namespace, and never from any other. The first that it finds replaces the rest. Its subsets and traffic policy are then absent. A rule that is private or overridden is reported only when a route needs its subset. From the objects alone, a traffic policy is also reported when its host does not exist, its selector selects nothing, an older rule beside it has one, or it stands in a third namespace that has no workload.",
     fix: "Keep one rule for the host, in the Service's namespace, with the host's full name.",
   },
   subjects: namedBranches,

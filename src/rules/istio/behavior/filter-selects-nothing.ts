@@ -80,7 +80,7 @@ export const filterSelectsNothing = defineRule({
   page: {
     title: "An EnvoyFilter that was meant for a proxy on the call's way selects no pod",
     cause:
-      "Its workloadSelector misses the pod by a slip in one label, or it is in another namespace than the pod. It is reported only if it selects no pod or workload at all, and one of its patches would change this call.",
+      "Its workloadSelector misses the pod by a slip in one label, or it is in another namespace than the pod. It is reported only if it selects no pod or workload at all, and one of its patches would change this call. From the objects alone, every EnvoyFilter whose selector selects nothing is reported.",
     fix: "Copy the labels from the pod, and keep the EnvoyFilter in the pod's namespace.",
   },
   subjects: hops,

@@ -30,7 +30,7 @@ export const gatewayHostUnrouted = defineRule({
   page: {
     title: "The Gateway serves the host, and no route that is bound to it does",
     cause:
-      "A route applies at a gateway only for the hosts that it shares with the server. A short name in a VirtualService's `hosts` is a Service's, not a public one. A TCP or TLS server without a route gets no listener at all.",
+      "A route applies at a gateway only for the hosts that it shares with the server. A short name in a VirtualService's `hosts` is a Service's, not a public one. A TCP or TLS server without a route gets no listener at all. From the objects alone, this is the finding for a route and a Gateway that share no host, and the Gateway is its alternative.",
     fix: "Add the host to the route, or write a route for it.",
   },
   subjects: passagesEnding("other-hosts", "no-route"),

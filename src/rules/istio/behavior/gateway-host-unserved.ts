@@ -57,7 +57,7 @@ export const gatewayHostUnserved = defineRule({
   page: {
     title: "No server of the Gateway lists the call's host",
     cause:
-      "A gateway serves only the hosts that both a server and a route list. Another Host header gets 404, and another SNI a closed connection. A client takes its SNI from the URL, never from a Host header, and sends none to an IP address.",
+      "A gateway serves only the hosts that both a server and a route list. Another Host header gets 404, and another SNI a closed connection. A client takes its SNI from the URL, never from a Host header, and sends none to an IP address. From the objects alone, it is a warning, for a VirtualService of which the Gateways serve some public hosts and not others.",
     fix: "Add the host to the server, or call one that it lists.",
   },
   subjects: passagesEnding("host"),

@@ -77,7 +77,7 @@ export const gatewayPortUnexposed = defineRule({
   page: {
     title: "A Gateway's server is on a port that the gateway's Service lacks",
     cause:
-      "An Istio Gateway opens a port on the pods and never on their Service, so no connection gets there. A load balancer that goes straight to the pods needs no Service port: name the pod's address then.",
+      "An Istio Gateway opens a port on the pods and never on their Service, so no connection gets there. A load balancer that goes straight to the pods needs no Service port: name the pod's address then. From the objects alone, it is an error if a route has no other server for its host, and a port that the pods declare is left alone.",
     fix: "Move the server to one of the Service's ports, or add this one to the Service.",
   },
   subjects: only(calls, ({ origin }) => origin === "named"),

@@ -48,7 +48,7 @@ export const gatewayRouteUnbound = defineRule({
   page: {
     title: "The route for the host is not bound to the gateway",
     cause:
-      "A VirtualService names no Gateway, one that does not exist, or one in another namespace without that namespace; or it is not exported to the gateway's pods; or the server's `namespace/host` shuts it out. A Gateway API route names a missing parent or listener, or the listener's `allowedRoutes` do not admit it. The gateway then has no route for the host, and answers 404, or gives the call to a wider route.",
+      "A VirtualService names no Gateway, one that does not exist, or one in another namespace without that namespace; or it is not exported to the gateway's pods; or the server's `namespace/host` shuts it out. A Gateway API route names a missing parent or listener, or the listener's `allowedRoutes` do not admit it. The gateway then has no route for the host, and answers 404, or gives the call to a wider route. From the objects alone, it is a warning where another Gateway takes the route.",
     fix: "Name the Gateway with its namespace, and let it take routes from the route's.",
   },
   subjects: anyOf(passagesEnding("unbound", ...DETACHED), strayPassages),

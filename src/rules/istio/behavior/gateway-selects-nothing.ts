@@ -79,7 +79,7 @@ export const gatewaySelectsNothing = defineRule({
   page: {
     title: "The Gateway for the host does not configure the gateway that is dialled",
     cause:
-      "Its selector matches no pod, or the pods of another gateway. Nothing then listens on its port or, where other Gateways use that port, the host gets 404. For a gateway that you may not read, the selector is compared with the labels that istioctl and Helm give a gateway of that name, and only `--status` makes that a finding.",
+      "Its selector matches no pod, or the pods of another gateway. Nothing then listens on its port or, where other Gateways use that port, the host gets 404. For a gateway that you may not read, the selector is compared with the labels that istioctl and Helm give a gateway of that name, and only `--status` makes that a finding. From the objects alone, it is an error if a route is bound to the Gateway, and otherwise a warning.",
     fix: "Give the selector the labels of the gateway's pods.",
   },
   subjects: passagesEnding("selector"),

@@ -129,7 +129,7 @@ export const patchUnused = defineRule({
   page: {
     title: "An EnvoyFilter patch that was meant for the call has no effect",
     cause:
-      "Part of its match names nothing that the proxy has, istiod has no such operation for its kind, its value has a field that Envoy's API lacks, or a patch that is aimed no more narrowly overwrites it. istiod reports none of these. A patch counts as meant for the call if it names the call's host or port, misses a name on the call's way by a slip, or is to stand beside a filter on a workload that it selects. One for another Service, proxy version or kind of proxy is left alone, and so is a REMOVE, which leaves the same config whether or not it matched.",
+      "Part of its match names nothing that the proxy has, istiod has no such operation for its kind, its value has a field that Envoy's API lacks, or a patch that is aimed no more narrowly overwrites it. istiod reports none of these. A patch counts as meant for the call if it names the call's host or port, misses a name on the call's way by a slip, or is to stand beside a filter on a workload that it selects. One for another Service, proxy version or kind of proxy is left alone, and so is a REMOVE, which leaves the same config whether or not it matched. From the objects alone, every unknown field and every ignored operation is reported.",
     fix: "Copy the name from the proxy's config. An outbound virtual host is HOST:PORT with the full host and the Service's port, and an inbound listener is matched by the pod's port.",
   },
   subjects: hops,

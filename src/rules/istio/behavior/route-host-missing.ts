@@ -91,7 +91,7 @@ export const routeHostMissing = defineRule({
   page: {
     title: "A route names a host or a port that does not exist",
     cause:
-      "No Service or ServiceEntry declares it, so there is no cluster, and calls on the route get 503 NC. A short name means a Service in the VirtualService's own namespace, and `web.shop` means no Service at all. The port is the Service's, not the container's.",
+      "No Service or ServiceEntry declares it, so there is no cluster, and calls on the route get 503 NC. A short name means a Service in the VirtualService's own namespace, and `web.shop` means no Service at all. The port is the Service's, not the container's. From the objects alone, a destination without weight is left alone and a mirror is a warning. Where the host may be declared in another cluster, or in a namespace that you cannot read, only a slip for an existing Service is reported.",
     fix: "Write the host's full name and one of its ports.",
   },
   subjects: only(danglingBranches, ({ hop, name }) => !holdsHost(hop, name)),

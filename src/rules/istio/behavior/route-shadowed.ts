@@ -31,7 +31,7 @@ export const routeShadowed = defineRule({
   page: {
     title: "A broader rule comes before the one that was written for the call",
     cause:
-      "The first rule of a VirtualService that matches wins, however specific a later one is. The later one can then never apply.",
+      "The first rule of a VirtualService that matches wins, however specific a later one is. The later one can then never apply. From the objects alone, a rule that repeats an earlier match is reported too.",
     fix: "Put the specific rules first, and the rule with no match last.",
   },
   subjects: only(hops, ({ role, trace }) => role !== "inbound" && trace.route !== undefined),

@@ -5,9 +5,8 @@ import { isOfRevision, namespaceOf } from "../../../mesh/istio/declared.js";
 import { faultIn, httpRoutesIn, isAttached, ruleTakes } from "../../../mesh/istio/gateway/api-routes.js";
 import type { Hop } from "../../../mesh/istio/hops.js";
 import { inForceAt } from "../../../mesh/istio/origin.js";
-import { fullName, named, namesOf, refOf } from "../../../mesh/kube/refs.js";
-import { findService, routesNear, servicePort, servicesIn } from "../../../mesh/kube/services.js";
-import { isSlipFor } from "../../../support/nearest.js";
+import { fullName, refOf } from "../../../mesh/kube/refs.js";
+import { routesNear } from "../../../mesh/kube/services.js";
 import { type Draft, defineRule } from "../../rule.js";
 import { fromProxies } from "../../wording.js";
 import { fromStatus } from "../gateway-subjects.js";
@@ -46,7 +45,7 @@ export const routeUnused = defineRule({
   page: {
     title: "A Gateway API route that was meant for the Service is not in the caller's proxy",
     cause:
-      'Its parent is misspelt, lacks `kind: Service` or `group: ""`, or names a port that the Service lacks; or a VirtualService for the same host is used in its place. Only routes in the namespaces of the Service and the caller are read, and only one that would match the call is reported.',
+      'Its parent is misspelt, lacks `kind: Service` or `group: ""`, or names a port that the Service lacks; or a VirtualService for the same host is used in its place. Only routes in the namespaces of the Service and the caller are read, and only one that would match the call is reported. From the objects alone, every Service parent of a route in a namespace that uses Istio is checked.',
     fix: "Correct `parentRefs`, and do not mix VirtualServices and Gateway API routes on one host.",
   },
   subjects: sidecarHops,

@@ -19,7 +19,7 @@ export const serviceEmpty = defineRule({
   page: {
     title: "Kubernetes has no ready endpoint for the Service, or for its subset",
     cause:
-      "Its selector matches nothing, its workload is scaled to zero or has no pods, no pod is ready, or its targetPort names no port. istiod leaves unready pods out of EDS. Where the mesh is why they are unready, this nests under that finding. With no call named, a workload that is scaled to zero is a warning.",
+      "Its selector matches nothing, its workload is scaled to zero or has no pods, no pod is ready, or its targetPort names no port. istiod leaves unready pods out of EDS. Where the mesh is why they are unready, this nests under that finding. With no call named, a workload that is scaled to zero is a warning. From the objects alone, a Service counts only if calls would reach it: the apex of a split and a leg without weight do not, nor does a controller's Service that no route leads to. One with WorkloadEntries, Jobs or CronJobs behind it is left alone.",
     fix: "The finding names the reason, and the object that it lies in.",
   },
   subjects: branches,

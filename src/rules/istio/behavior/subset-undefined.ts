@@ -42,7 +42,7 @@ export const subsetUndefined = defineRule({
   page: {
     title: "A route names a subset that no DestinationRule defines",
     cause:
-      "The validator sees one object at a time, so it admits the route, and Envoy accepts it. Calls on it get 503 NC.",
+      "The validator sees one object at a time, so it admits the route, and Envoy accepts it. Calls on it get 503 NC. From the objects alone, it is judged for the callers that the route is evidently for: its own namespace, its gateways' pods, the namespaces that its `exportTo` names, and those with a DestinationRule for the host.",
     fix: "Correct the subset's name, or add the subset to the host's DestinationRule. Add a subset before routing to it, and remove it after.",
   },
   subjects: only(danglingBranches, ({ hop, name }) => name.subset !== undefined && holdsHost(hop, name)),

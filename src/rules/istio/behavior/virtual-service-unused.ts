@@ -12,14 +12,7 @@ import {
   visible,
 } from "../../../mesh/istio/declared.js";
 import type { Hop } from "../../../mesh/istio/hops.js";
-import {
-  declaredProtocol,
-  holdsHost,
-  isMeantFor,
-  knowsHost,
-  meantNear,
-  protocolField,
-} from "../../../mesh/istio/hosts.js";
+import { declaredProtocol, holdsHost, isMeantFor, knowsHost, meantNear } from "../../../mesh/istio/hosts.js";
 import { inForceAt } from "../../../mesh/istio/origin.js";
 import { imports, sidecarOf } from "../../../mesh/istio/sidecars.js";
 import { destinationsOf, isForSidecars, namesHost, rulesMet } from "../../../mesh/istio/virtual-services.js";
@@ -123,7 +116,7 @@ export const virtualServiceUnused = defineRule({
   page: {
     title: "A VirtualService that was meant for the call is not in the caller's proxy",
     cause:
-      "Its host names no Service, it is bound to gateways only, another has the same host, or the port is declared as TCP. One that `exportTo` or a Sidecar hides may be hidden on purpose, so that is a warning unless the call fails without it.",
+      "Its host names no Service, it is bound to gateways only, another has the same host, or the port is declared as TCP. One that `exportTo` or a Sidecar hides may be hidden on purpose, so that is a warning unless the call fails without it. From the objects alone, only one for sidecars is reported: when none of its hosts exists, a rival in its own namespace wins, or every port is TCP.",
     fix: "Keep one VirtualService for a host, with the host's full name, and with `mesh` among its gateways if it lists any.",
   },
   subjects: only(sidecarHops, (hop) => holdsHost(hop, { host: hostOf(hop.call), port: hop.call.target.port })),

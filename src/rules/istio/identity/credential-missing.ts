@@ -116,7 +116,7 @@ export const credentialMissing = defineRule({
   page: {
     title: "A proxy does not have the certificate that a DestinationRule names",
     cause:
-      "`credentialName` is a Secret in the namespace of the proxy that makes the connection, which its ServiceAccount must be allowed to read. Without it, or without its CA, the cluster waits and then fails every connection. A sidecar ignores the TLS settings of such a rule unless the rule has a `workloadSelector`.",
+      "`credentialName` is a Secret in the namespace of the proxy that makes the connection, which its ServiceAccount must be allowed to read. Without it, or without its CA, the cluster waits and then fails every connection. A sidecar ignores the TLS settings of such a rule unless the rule has a `workloadSelector`. From the objects alone, only that last case is found, where no gateway's route leads to the host.",
     fix: "Create the Secret beside the proxy's pods, and let their ServiceAccount read it.",
   },
   subjects: proxiedBranches,

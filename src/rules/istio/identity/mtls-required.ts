@@ -46,7 +46,7 @@ export const mtlsRequired = defineRule({
   page: {
     title: "The destination demands Istio's mTLS, and the call comes without it",
     cause:
-      "Under a STRICT PeerAuthentication the destination's proxy closes every connection that has no mesh certificate. A caller with a proxy gets 503, and one without a reset; there is no 403. The finding names what keeps the call from using mTLS: a DestinationRule, a caller without a sidecar, an excluded port, a call that is passed through, or a wrong tlsMode label. If an exception was written for this port and misses it, it names that.",
+      "Under a STRICT PeerAuthentication the destination's proxy closes every connection that has no mesh certificate. A caller with a proxy gets 503, and one without a reset; there is no 403. The finding names what keeps the call from using mTLS: a DestinationRule, a caller without a sidecar, an excluded port, a call that is passed through, or a wrong tlsMode label. If an exception was written for this port and misses it, it names that. From the objects alone, it finds a DestinationRule with the mode DISABLE or SIMPLE and, as a warning, an exception that names the Service's port.",
     fix: "Let the call use mTLS, or make that port PERMISSIVE.",
   },
   subjects: closedHops,

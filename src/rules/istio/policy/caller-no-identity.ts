@@ -62,7 +62,7 @@ export const callerNoIdentity = defineRule({
   page: {
     title: "The policy would admit the caller, but the call carries no identity",
     cause:
-      "Principals, namespaces and service accounts are read from the caller's mTLS certificate. A plaintext call has none, so no ALLOW rule on them matches, and a DENY rule on their `not` forms does. The finding names whatever makes the call plaintext: a caller without a sidecar, an excluded port, a DestinationRule or a PeerAuthentication.",
+      "Principals, namespaces and service accounts are read from the caller's mTLS certificate. A plaintext call has none, so no ALLOW rule on them matches, and a DENY rule on their `not` forms does. The finding names whatever makes the call plaintext: a caller without a sidecar, an excluded port, a DestinationRule or a PeerAuthentication. From the objects alone, it is a warning, where an ALLOW rule names an account none of whose running pods has a sidecar.",
     fix: "Let the call use mTLS. The policy is right as it is.",
   },
   subjects: deniedCalls,

@@ -48,7 +48,7 @@ export const denyWidened = defineRule({
   page: {
     title: "A DENY rule for HTTP calls denies all connections to a TCP port",
     cause:
-      "Where a port is not read as HTTP, istiod drops a DENY rule's methods, paths, hosts, headers and token fields, and keeps the rest. A rule that has only such fields then matches every connection. For `svc/` it is a warning.",
+      "Where a port is not read as HTTP, istiod drops a DENY rule's methods, paths, hosts, headers and token fields, and keeps the rest. A rule that has only such fields then matches every connection. For `svc/` it is a warning. From the objects alone, it is a warning too, for ports that a Service declares as TCP or TLS.",
     fix: "Add `ports` to the rule, with the container's HTTP ports.",
   },
   subjects: deniedHops,

@@ -20,7 +20,7 @@ export const providerMissing = defineRule({
   page: {
     title: "A CUSTOM policy's provider cannot be used, so its calls are denied",
     cause:
-      "A CUSTOM policy hands the calls that it matches to an external authorizer from the mesh config's `extensionProviders`. If that provider is not defined, its Service is not known, or one workload has two providers, istiod denies those calls instead. With a good provider the answer is unknown, because meshdx does not ask the authorizer.",
+      "A CUSTOM policy hands the calls that it matches to an external authorizer from the mesh config's `extensionProviders`. If that provider is not defined, its Service is not known, or one workload has two providers, istiod denies those calls instead. With a good provider the answer is unknown, because meshdx does not ask the authorizer. From the objects alone, only the name is looked up, and that takes the right to read the mesh config.",
     fix: "Correct `provider.name`, or define that provider.",
   },
   subjects: deniedCalls,
