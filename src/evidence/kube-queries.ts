@@ -92,7 +92,3 @@ export const WORKLOADS = {
   DaemonSet: builtIn("apps", "daemonsets", keepWorkload),
   Job: builtIn("batch", "jobs", keepWorkload),
 };
-/** Kept as the Job that it would start. The documented role cannot list them. */
-export const CRON_JOBS = builtIn("batch", "cronjobs", (raw: RawObject & { spec?: { jobTemplate?: object } }) =>
-  keepWorkload({ ...raw, spec: undefined, ...raw.spec?.jobTemplate, metadata: raw.metadata }),
-);

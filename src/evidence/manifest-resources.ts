@@ -1,9 +1,10 @@
 import { API_GATEWAYS, REFERENCE_GRANTS } from "./gateway-api.js";
 import * as istio from "./istio/resources.js";
 import type { KubeObject } from "./kube-objects.js";
-import { CRON_JOBS, NAMESPACES, PODS, type Resource, SERVICES, SLICES, WORKLOADS } from "./kube-queries.js";
+import { NAMESPACES, PODS, type Resource, SERVICES, SLICES, WORKLOADS } from "./kube-queries.js";
 import * as linkerd from "./linkerd/resources.js";
 import { groupIn, type Manifest } from "./manifest.js";
+import { POD_TEMPLATES } from "./templates.js";
 
 const READ_BY_RULES: readonly Resource<KubeObject>[] = [
   SERVICES,
@@ -11,7 +12,7 @@ const READ_BY_RULES: readonly Resource<KubeObject>[] = [
   NAMESPACES,
   SLICES,
   ...Object.values(WORKLOADS),
-  CRON_JOBS,
+  ...POD_TEMPLATES,
   API_GATEWAYS,
   REFERENCE_GRANTS,
   ...linkerd.ROUTES,

@@ -17,7 +17,7 @@ const PROMISED = `
   override-dropped override-target-missing pods-missing pods-unready port-not-listening port-unanswered
   port-undeclared probe-denied profile-hides-routes profile-misnamed profile-misplaced profile-overridden
   profile-regex-invalid profile-regex-misfires profile-route-shadowed profile-untranslatable profile-value-invalid
-  profiles-frozen protocol-mismatch proxy-certificate-expiry proxy-cut-off proxy-down proxy-mode-stale
+  profiles-frozen protocol-mismatch proxy-certificate-expiry proxy-cut-off proxy-down proxy-missing proxy-mode-stale
   proxy-policy-stale proxy-uncertified queue-overflow rate-limit-ignored rate-limited replica-stale
   replica-unresponsive request-denied response-class-dropped retry-budget-invalid retry-budget-spent retry-excluded
   route-dropped route-not-accepted route-port-undeclared route-shadowed scaled-to-zero selector-matches-nothing
@@ -34,7 +34,7 @@ const PROMISED_ISTIO = `
   gateway-refuses gateway-route-unbound gateway-secret-missing gateway-selects-nothing gateway-server-conflict
   handshake-failed mtls-required mtls-unanswered no-route patch-removes-path patch-unused peer-name-refused
   policy-port-wrong policy-selects-nothing policy-stale port-not-listening port-undeclared principal-invalid
-  protocol-mismatch provider-missing proxy-disconnected proxy-down proxy-stale proxy-unconfigured rate-limited
+  protocol-mismatch provider-missing proxy-disconnected proxy-down proxy-missing proxy-stale proxy-unconfigured rate-limited
   replica-stale replica-unresponsive replicas-disagree request-denied request-not-allowed revision-missing
   roots-differ route-backend-invalid route-host-missing route-shadowed route-unused service-empty service-missing
   service-not-exported sidecar-scope step-unknown subset-empty subset-undefined timeout-exceeded tls-to-plaintext
@@ -49,6 +49,7 @@ const PROMISED_WRITE = `
 const ONLY_UNKNOWNS = ["caller-unknown", "mesh-absent", "step-unknown"];
 /** No call leads to these, so their cases are in the tables of objects alone. */
 const OBJECTS_ONLY = [
+  "proxy-missing",
   "allow-needs-http",
   "config-selects-nothing",
   "config-shadowed",

@@ -39,7 +39,11 @@ function objectsOf(world: World) {
   return [
     ...world.objects,
     ...selecting.map((service) => sliceOf(world, service)),
-    ...[...namespaces].map((name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } })),
+    ...[...namespaces].map((name) => ({
+      apiVersion: "v1",
+      kind: "Namespace",
+      metadata: { name, ...world.namespaces.get(name) },
+    })),
   ];
 }
 

@@ -25,6 +25,8 @@ export class World {
     namespace: "shop",
     maxPods: 10,
   };
+  /** The labels and annotations of those that have any. */
+  namespaces = new Map<string, object>();
   metrics = new Map<string, Map<string, number>>();
   logs = new Map<string, string[]>();
   faults: { pattern: RegExp; kind: Gap["gap"]; more }[] = [];
@@ -72,6 +74,19 @@ export const object =
     world.objects = world.objects.filter((each) => each !== same);
     const metadata = { name, namespace, creationTimestamp: ago(age), ...rest };
     world.objects.push(structuredClone({ apiVersion, kind, metadata, ...body }));
+  };
+
+export const namespace =
+  (name: string, metadata): Step =>
+  (world) => {
+    world.namespaces.set(name, metadata);
+  };
+
+/** Changes the pods of a workload in place. */
+export const editPods =
+  (name: string, edit): Step =>
+  (world) => {
+    for (const pod of world.all("Pod")) if (pod.metadata.name.startsWith(`${name}-`)) edit(pod);
   };
 
 function pod(name: string, ip: string, options): Step {

@@ -1,7 +1,9 @@
+import { mapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { keyed } from "../../evidence/evidence.js";
 import type { LabelSelector, Labels, Pod } from "../../evidence/kube-objects.js";
-import { CRON_JOBS, list, PODS } from "../../evidence/kube-queries.js";
+import { list, PODS } from "../../evidence/kube-queries.js";
+import { POD_TEMPLATES } from "../../evidence/templates.js";
 import { isLive } from "./pods.js";
 import { labelIndex } from "./selectors.js";
 import { servicesIn } from "./services.js";
@@ -14,12 +16,14 @@ export function podsSelected(selector: LabelSelector, namespace: string, evidenc
   return podsAmong(evidence.need(list(PODS, namespace)), selector).filter(isLive);
 }
 
-/** A Service's selector stands for workloads of the kinds that are not read, such as a Rollout with no replica. */
+/** A Service's selector stands for workloads of the kinds that are not read, or that this user may not list. */
 const expectedLabels = keyed(
   (namespace: string, evidence: Evidence): Labels[] => [
     ...evidence.need(list(PODS, namespace)).map(({ metadata }) => metadata.labels),
     ...workloadsIn(namespace, evidence).map(({ spec }) => spec.templateLabels),
-    ...(evidence.maybe(list(CRON_JOBS, namespace)) ?? []).map(({ spec }) => spec.templateLabels),
+    ...mapTogether(POD_TEMPLATES, (kind) => evidence.maybe(list(kind, namespace)) ?? [])
+      .flat()
+      .map(({ spec }) => spec.templateLabels),
     ...servicesIn(namespace, evidence).flatMap(({ spec }) => (spec.selector ? [spec.selector] : [])),
   ],
   (namespace) => namespace,
