@@ -107,7 +107,8 @@ const FAULTS = {
 function usualConfig(mesh, index, namespace) {
   const name = nameOf(index);
   if (mesh === "istio") return [...virtualService(name), ...(index % 10 === 0 ? [destinationRule(name)] : [])];
-  return index % 10 === 0 ? profile(name, namespace) : httpRoute(name);
+  // Linkerd writes each HTTPRoute's status by itself, and takes hours over thousands on a small machine.
+  return index % 10 === 0 ? httpRoute(name) : profile(name, namespace);
 }
 
 /** They lie among the first 200, so that both sizes have the same ones. */
