@@ -14,7 +14,7 @@ if (![count, rounds].every((each) => Number.isInteger(each) && each > 0)) {
 
 // One application's objects, once in each of many namespaces. Paths differ, so that no regex is compiled only once.
 const application = loadAll(readFileSync(new URL("../test/support/valid-objects.yaml", import.meta.url), "utf8"));
-const documents = Array.from({ length: count }, (_, index) => {
+const documents = Array.from({ length: Math.ceil(count / application.length) * application.length }, (_, index) => {
   const namespace = `shop-${Math.floor(index / application.length)}`;
   const { metadata, ...object } = application[index % application.length];
   return dump({ ...object, metadata: { ...metadata, namespace: "shop" } })
@@ -26,12 +26,10 @@ const folder = mkdtempSync(join(tmpdir(), "meshdx-bench-"));
 process.on("exit", () => rmSync(folder, { recursive: true }));
 const file = join(folder, "objects.yaml");
 writeFileSync(file, documents.join("---\n"));
-console.log(`${count} objects, ${Math.round(readFileSync(file).length / 1000)} kB`);
+console.log(`${documents.length} objects, ${Math.round(readFileSync(file).length / 1000)} kB`);
 
 const peers = {
-  "istioctl analyze --use-kube=false": [
-    ["istioctl", "analyze", "--use-kube=false", "-A", "--failure-threshold=Error", file],
-  ],
+  "istioctl analyze --use-kube=false": [["istioctl", "analyze", "--use-kube=false", "-A", file]],
   "istioctl validate": [["istioctl", "validate", "-f", file]],
 };
 const hasIstioctl = spawnSync("istioctl", ["version", "--remote=false"]).status === 0;
