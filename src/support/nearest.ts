@@ -54,3 +54,21 @@ export function isSlipFor(written: string, name: string, existing: readonly stri
     editDistance(written, name) <= most && !existing.includes(written) && nearestAll(written, existing).includes(name)
   );
 }
+
+/** Whether two edits could turn one into the other. It is far cheaper than the distance, and rules out most names. */
+function mayBeClose(a: string, b: string): boolean {
+  if (Math.abs(a.length - b.length) > 2) return false;
+  let [start, end] = [0, 0];
+  const shorter = Math.min(a.length, b.length);
+  while (start < shorter && a[start] === b[start]) start++;
+  while (end < shorter - start && a[a.length - 1 - end] === b[b.length - 1 - end]) end++;
+  const [x, y] = [a.slice(start, a.length - end), b.slice(start, b.length - end)];
+  // What is left differs at both ends, so with two edits all between them is alike.
+  return x.length < 5 || y.length < 5 ? editDistance(x, y) <= 2 : y.includes(x.slice(2, -2));
+}
+
+/** The one of many names that `written`, which is none of them, is a typing slip for. */
+export function slipAmong(written: string, existing: readonly string[]): string | undefined {
+  const close = existing.filter((name) => mayBeClose(written, name));
+  return nearestAll(written, close).find((name) => isSlipFor(written, name, close));
+}

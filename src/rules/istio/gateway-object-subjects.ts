@@ -28,12 +28,15 @@ export function unbonded(
   fault: GatewayFault,
   evidence: Evidence,
 ): Draft {
-  const { cause, signs: _, isCertain: __, ...parts } = fault;
   const isTaken = bindingsOf(route).some(
     (other) =>
       other.field !== binding.field &&
       (optional(() => bondOf(route, other, vantage, evidence))?.outcome ?? "attached") === "attached",
   );
+  return routeLost(fault, isTaken);
+}
+
+export function routeLost({ cause, signs: _, isCertain: __, ...parts }: GatewayFault, isTaken: boolean): Draft {
   return {
     ...parts,
     effect: isTaken ? "inert" : "fails",

@@ -4,7 +4,7 @@ import type { ServiceEntry, VirtualService } from "../../../evidence/istio/objec
 import { SERVICE_ENTRIES } from "../../../evidence/istio/resources.js";
 import type { KubeObject, Service } from "../../../evidence/kube-objects.js";
 import { ALL_NAMESPACES, list, SERVICES } from "../../../evidence/kube-queries.js";
-import { isSlipFor, nearestAll } from "../../../support/nearest.js";
+import { slipAmong } from "../../../support/nearest.js";
 import { allNamed, namesOf } from "../../kube/refs.js";
 import { findService, fqdnOf, servicesIn } from "../../kube/services.js";
 import { entriesCovering, fullHost, isDenied, serviceHost, serviceNameOf, type Vantage, visible } from "../declared.js";
@@ -42,14 +42,8 @@ function meantBy(written: string, host: string, vantage: Vantage, evidence: Evid
   );
   const unfinished = namesakes.find((each) => each.startsWith(`${host}.`));
   if (unfinished || !serviceNameOf(host, install)) return unfinished;
-  const names = namesOf(servicesIn(namespace, evidence));
-  // An edit distance is dear, and a slip changes the length by little.
-  const [closest] = nearestAll(
-    label,
-    names.filter((name) => Math.abs(name.length - label.length) <= 2),
-  );
-  if (closest && isSlipFor(label, closest, [closest]))
-    return fqdnOf({ name: closest, namespace }, install.clusterDomain);
+  const name = slipAmong(label, namesOf(servicesIn(namespace, evidence)));
+  if (name) return fqdnOf({ name, namespace }, install.clusterDomain);
   return namesakes.length === 1 && !written.includes(".") ? namesakes[0] : undefined;
 }
 

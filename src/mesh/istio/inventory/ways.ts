@@ -22,7 +22,7 @@ import { isForSidecars } from "../virtual-services.js";
 import { gatewayCalled, gatewayMembers } from "./gateway-members.js";
 import { isIstioNamespace, membersIn } from "./members.js";
 import { registrantsOf } from "./registry.js";
-import { matchesOf, shadowedRules } from "./shadows.js";
+import { matchesOf, SECTIONS, shadowedRules } from "./shadows.js";
 
 // Where VirtualServices send calls, and for whose proxies.
 
@@ -42,11 +42,11 @@ export interface Way {
 }
 
 export const waysOf = onceFor((service: VirtualService): Way[] =>
-  (["http", "tls", "tcp"] as const).flatMap((section) =>
+  SECTIONS.flatMap((section) =>
     (service.spec[section] ?? []).flatMap(
       (rule: Pick<HttpRule, "route" | "mirror" | "mirrors"> & { match?: SourceMatch[] }, index) => {
         const { route = [], mirror, mirrors = [] } = rule;
-        const isDead = section === "http" && shadowedRules(service).has(index);
+        const isDead = shadowedRules(service)[section].has(index);
         const total = sum(route.map(({ weight = 0 }) => weight));
         const way = (
           { host = "", subset, port }: RouteDestination["destination"] = {},

@@ -14,7 +14,7 @@ export function overwriterOf(print: Print, prints: readonly Print[]): Print | un
 }
 
 /** A merge appends, so a name that stands before others of istiod's own, or first among the domains, is istiod's too. */
-function isHeld({ shows, resource, path }: Print, prints: readonly Print[]): boolean {
+export function isHeld({ shows, resource, path }: Print, prints: readonly Print[]): boolean {
   const [index, list] = [path.at(-1), path.slice(0, -1)];
   if (!shows || typeof index !== "number" || typeof valueAt(resource.body, path) !== "string") return shows;
   const isWritten = (_: unknown, at: number): boolean =>

@@ -1,6 +1,8 @@
 import type { Evidence } from "../../../evidence/evidence.js";
-import { SERVICE_ENTRIES } from "../../../evidence/istio/resources.js";
-import { parseClusterName } from "../../../mesh/istio/declared.js";
+import type { VirtualService } from "../../../evidence/istio/objects.js";
+import { SERVICE_ENTRIES, VIRTUAL_SERVICES } from "../../../evidence/istio/resources.js";
+import { list } from "../../../evidence/kube-queries.js";
+import { namespaceOf, parseClusterName } from "../../../mesh/istio/declared.js";
 import { holdsHost, isService, portsOf, registrantOf } from "../../../mesh/istio/hosts.js";
 import {
   certain,
@@ -11,14 +13,24 @@ import {
 } from "../../../mesh/istio/inventory/registry.js";
 import { refusePartial } from "../../../mesh/istio/inventory/sight.js";
 import { dialledPorts, takersOf } from "../../../mesh/istio/inventory/ways.js";
-import { type ObjectRef, refOf, shortName, withField } from "../../../mesh/kube/refs.js";
+import { named, namesOf, type ObjectRef, refOf, shortName, withField } from "../../../mesh/kube/refs.js";
 import { unique } from "../../../support/collections.js";
 import { suggestion } from "../../../support/nearest.js";
 import { listOf } from "../../../support/text.js";
 import type { Cause } from "../../kube/empty-service.js";
 import { type Draft, defineRule, type EvidenceLine, only } from "../../rule.js";
 import { fromKubernetes } from "../../wording.js";
-import { deadWay, hostAdviceFor, type JudgedWay, judgedWays, judging } from "../object-subjects.js";
+import {
+  allOf,
+  deadWay,
+  dialledFor,
+  hostAdviceFor,
+  type Judged,
+  type JudgedWay,
+  judgedRoutes,
+  judgedWays,
+  judging,
+} from "../object-subjects.js";
 import { danglingBranches, type NamedBranch, referrerOf } from "../routing-subjects.js";
 import { deadBranch } from "../wording.js";
 
@@ -81,6 +93,30 @@ function ofWay(subject: JudgedWay, evidence: Evidence): Draft[] {
   return [{ ...parts, ...deadWay(subject, cause), restsOnAbsence: !isService(first) }];
 }
 
+/** istiod leaves out a rule whose delegate it does not find. */
+function ofDelegates(subject: Judged<VirtualService>, evidence: Evidence): Draft[] {
+  const { object } = subject;
+  const rules = object.spec.http ?? [];
+  return rules.flatMap(({ delegate }, index): Draft[] => {
+    if (!delegate) return [];
+    const { name = "", namespace = namespaceOf(object) } = delegate;
+    const siblings = evidence.need(list(VIRTUAL_SERVICES, namespace));
+    if (named(siblings, name)) return [];
+    const isTaken = rules.slice(index + 1).some(({ match, delegate: next }) => !match?.length && !next);
+    return [
+      {
+        culprit: refOf(object, `spec.http[${index}].delegate`),
+        effect: isTaken ? "inert" : "fails",
+        restsOnAbsence: true,
+        about: dialledFor(subject),
+        message: `The delegate ${namespace}/${name} does not exist, so ${isTaken ? "a later rule" : "no rule"} of ${shortName(refOf(object))} takes its calls.`,
+        evidence: [fromKubernetes(`${namespace} has no VirtualService ${name}`)],
+        help: `${suggestion(name, namesOf(siblings))}Correct the name, or create the VirtualService.`,
+      },
+    ];
+  });
+}
+
 export const routeHostMissing = defineRule({
   id: "istio/route-host-missing",
   axis: "behavior",
@@ -91,7 +127,7 @@ export const routeHostMissing = defineRule({
   page: {
     title: "A route names a host or a port that does not exist",
     cause:
-      "No Service or ServiceEntry declares it, so there is no cluster, and calls on the route get 503 NC. A short name means a Service in the VirtualService's own namespace, and `web.shop` means no Service at all. The port is the Service's, not the container's. From the objects alone, a destination without weight is left alone and a mirror is a warning. Where the host may be declared in another cluster, or in a namespace that you cannot read, only a slip for an existing Service is reported.",
+      "No Service or ServiceEntry declares it, so there is no cluster, and calls on the route get 503 NC. A short name means a Service in the VirtualService's own namespace, and `web.shop` means no Service at all. The port is the Service's, not the container's. From the objects alone, a destination without weight is left alone and a mirror is a warning; a delegate that does not exist is reported here too. Where the host may be declared in another cluster, or in a namespace that you cannot read, only a slip for an existing Service is reported.",
     fix: "Write the host's full name and one of its ports.",
   },
   subjects: only(danglingBranches, ({ hop, name }) => !holdsHost(hop, name)),
@@ -115,5 +151,5 @@ export const routeHostMissing = defineRule({
     const { cause, ...parts } = noPort(ref, registrant, name.port, destination.port !== undefined);
     return [{ ...parts, ...deadBranch(branch, cause) }];
   },
-  alone: judging(judgedWays, ofWay),
+  alone: allOf(judging(judgedWays, ofWay), judging(judgedRoutes, ofDelegates)),
 });

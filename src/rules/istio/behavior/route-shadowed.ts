@@ -1,5 +1,5 @@
 import type { VirtualService } from "../../../evidence/istio/objects.js";
-import { covers, shadowedRules } from "../../../mesh/istio/inventory/shadows.js";
+import { covers, SECTIONS, type Section, shadowedRules } from "../../../mesh/istio/inventory/shadows.js";
 import { routeOriginOf } from "../../../mesh/istio/origin.js";
 import { rulesMet } from "../../../mesh/istio/virtual-services.js";
 import { refOf, shortName } from "../../../mesh/kube/refs.js";
@@ -9,18 +9,25 @@ import { dialledFor, judgedRoutes, judging } from "../object-subjects.js";
 import { hops } from "../subjects.js";
 import { theCall } from "../wording.js";
 
-function shadowed(service: VirtualService, dead: number, winner: number): Omit<Draft, "evidence"> {
-  const [own, other] = [ruleLabel(service, dead), ruleLabel(service, winner)];
+function ruleLabel({ spec }: VirtualService, at: number, section: Section = "http"): string {
+  const name = section === "http" ? spec.http?.[at]?.name : undefined;
+  return `${section}[${at}]${name ? ` (${name})` : ""}`;
+}
+
+function shadowed(
+  service: VirtualService,
+  dead: number,
+  winner: number,
+  section: Section = "http",
+): Omit<Draft, "evidence"> {
+  const [own, other] = [dead, winner].map((at) => ruleLabel(service, at, section));
   return {
-    culprit: refOf(service, `spec.http[${dead}]`),
+    culprit: refOf(service, `spec.${section}[${dead}]`),
     effect: "inert",
     message: `Rule ${own} of ${shortName(refOf(service))} never applies: ${other} comes first, and takes all that it matches.`,
     help: `Move it above ${other}.`,
   };
 }
-
-const ruleLabel = ({ spec }: VirtualService, at: number): string =>
-  `http[${at}]${spec.http?.[at]?.name ? ` (${spec.http[at].name})` : ""}`;
 
 export const routeShadowed = defineRule({
   id: "istio/route-shadowed",
@@ -49,10 +56,12 @@ export const routeShadowed = defineRule({
     return [{ ...shadowed(object, dead, index), evidence: [fromProxies(hop.pods, seen)] }];
   },
   alone: judging(judgedRoutes, (subject) =>
-    [...shadowedRules(subject.object)].map(([dead, winner]) => ({
-      ...shadowed(subject.object, dead, winner),
-      about: dialledFor(subject),
-      evidence: [fromKubernetes("the first rule that matches wins, however specific a later one is")],
-    })),
+    SECTIONS.flatMap((section) =>
+      [...shadowedRules(subject.object)[section]].map(([dead, winner]) => ({
+        ...shadowed(subject.object, dead, winner, section),
+        about: dialledFor(subject),
+        evidence: [fromKubernetes("the first rule that matches wins, however specific a later one is")],
+      })),
+    ),
   ),
 });

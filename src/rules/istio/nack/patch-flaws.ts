@@ -5,7 +5,7 @@ import { patched } from "../../../mesh/istio/patches/apply.js";
 import { footprintOf, type Print, type Writer, whyIgnored, writerOf } from "../../../mesh/istio/patches/footprint.js";
 import type { Patch } from "../../../mesh/istio/patches/patch.js";
 import { startsWith, valueAt } from "../../../mesh/istio/patches/paths.js";
-import { pendingIn } from "../../../mesh/istio/patches/pending.js";
+import { isHeld, pendingIn } from "../../../mesh/istio/patches/pending.js";
 import { addsResource } from "../../../mesh/istio/patches/reach.js";
 import { unique } from "../../../support/collections.js";
 import type { Place } from "../../envoy/config-rule.js";
@@ -104,7 +104,7 @@ const ISTIODS_NAME = /^(virtual(In|Out)bound|allow_any|block_all|(in|out)bound\|
 /** The proxy may hold an earlier version of the same patch, so a clash counts only with what istiod made itself. */
 function isOwnEcho({ resource, path }: Place, { patch, from }: Writer, before: readonly Print[]): boolean {
   if (patch.operation === "MERGE")
-    return before.some((print) => print.shows && print.patch === patch && startsWith(from, print.from));
+    return before.some((print) => isHeld(print, before) && print.patch === patch && startsWith(from, print.from));
   const holder =
     patch.applyTo === "VIRTUAL_HOST"
       ? valueAt(resource?.body, [...path.slice(0, 2), "name"])

@@ -4,7 +4,7 @@ import type { Vantage } from "../../../mesh/istio/declared.js";
 import { accountsIn, parsePrincipal } from "../../../mesh/istio/inventory/policy-rules.js";
 import { refuseOtherClusters } from "../../../mesh/istio/inventory/sight.js";
 import { named, namesOf, refOf, shortName } from "../../../mesh/kube/refs.js";
-import { isSlipFor, nearest } from "../../../support/nearest.js";
+import { slipAmong } from "../../../support/nearest.js";
 import { listOf } from "../../../support/text.js";
 import { defineObjectRule, expand } from "../../rule.js";
 import { fromKubernetes } from "../../wording.js";
@@ -33,17 +33,13 @@ function malformed(written: string): Misspelling | undefined {
   return isPart ? { why: "is not a whole identity", help: WHOLE } : undefined;
 }
 
-function slipAmong(written: string, existing: readonly string[]): string | undefined {
-  const closest = nearest(
-    written,
-    existing.filter((each) => each.length > 3 && Math.abs(each.length - written.length) <= 2),
-  );
-  return closest && isSlipFor(written, closest, [closest]) ? closest : undefined;
-}
+/** Short names, such as qa and qb, are a slip apart by chance. */
+const longSlipAmong = (written: string, existing: readonly string[]): string | undefined =>
+  written.length > 3 ? slipAmong(written, existing) : undefined;
 
 function misspeltNamespace(written: string, evidence: Evidence): string | undefined {
   const all = evidence.maybe(list(NAMESPACES, ALL_NAMESPACES)) ?? [];
-  return named(all, written) ? undefined : slipAmong(written, namesOf(all));
+  return named(all, written) ? undefined : longSlipAmong(written, namesOf(all));
 }
 
 function meantPrincipal(written: string, evidence: Evidence): string | undefined {
@@ -52,7 +48,7 @@ function meantPrincipal(written: string, evidence: Evidence): string | undefined
   const home = misspeltNamespace(namespace, evidence);
   const accounts = accountsIn(home ?? namespace, evidence);
   if (accounts.has(account)) return home && `${domain}/ns/${home}/sa/${account}`;
-  const meant = home ? undefined : slipAmong(account, [...accounts.keys()]);
+  const meant = home ? undefined : longSlipAmong(account, [...accounts.keys()]);
   // An account that nothing runs under now may be a CronJob's.
   return meant && !evidence.need(get(SERVICE_ACCOUNTS, namespace, account))
     ? `${domain}/ns/${namespace}/sa/${meant}`

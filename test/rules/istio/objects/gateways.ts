@@ -90,6 +90,13 @@ export const GATEWAYS = {
       apiGateway("istio", { namespace: "edge" }),
       onEdge({ namespace: "edge" }),
     ),
+    absent(fails("it names no Gateway", "VirtualService/web spec.gateways", gateway(), bound({ gateways: undefined }))),
+    silent(
+      "another route has that host at the Gateway",
+      gateway(),
+      bound(),
+      istio("VirtualService", "inside", { hosts: [HOST], http: [{ route: [to("web")] }] }),
+    ),
     silent("the server admits its namespace", shared(["shop/*.example.com"])),
     silent("it names the Gateway as a host name", gateway(), bound({ gateways: [fqdn("public"), "mesh"] })),
     silent("the Gateway is another controller's", apiGateway("nginx"), onEdge({ sectionName: "https" })),

@@ -65,6 +65,9 @@ export const ROUTING = {
         istio("VirtualService", "part", { http: [{ route: [to("gone")] }] }),
       ),
     ),
+    absent(
+      fails("a delegate is missing", "VirtualService/web spec.http[0].delegate", rules({ delegate: { name: "part" } })),
+    ),
     silent("nothing delegates to it", istio("VirtualService", "part", { http: [{ route: [to("gone")] }] })),
     silent(
       "a lone port takes any call",
@@ -243,6 +246,20 @@ export const ROUTING = {
       "a match is repeated",
       "VirtualService/web spec.http[1]",
       rules(...[1, 2].map(() => ({ ...TO_WEB, match: [{ headers: { a: { exact: "b" } } }] }))),
+    ),
+    inert(
+      "a broader path with the same method comes first",
+      "VirtualService/web spec.http[1]",
+      rules(...["/a", "/a/b"].map((prefix) => ({ ...TO_WEB, match: [{ uri: { prefix }, method: { exact: "GET" } }] }))),
+    ),
+    inert(
+      "a TCP rule is repeated",
+      "VirtualService/web spec.tcp[1]",
+      istio("VirtualService", "web", { hosts: ["web"], tcp: [TO_WEB, TO_WEB] }),
+    ),
+    silent(
+      "the methods differ",
+      rules(...["GET", "PUT"].map((exact) => ({ ...TO_WEB, match: [{ method: { exact } }] }))),
     ),
     silent("the specific rule comes first", rules({ ...TO_WEB, match: [{ uri: { prefix: "/v2" } }] }, TO_WEB)),
     silent(
