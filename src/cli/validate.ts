@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { ValidateFlags } from "../commands/validate/validate.js";
-import { addClusterOptions, addExamples, addReportOptions, type Run, repeated } from "./options.js";
+import { addClusterOptions, addExamples, addReportOptions, meshOption, type Run, repeated } from "./options.js";
 
 export function addValidate(program: Command, run: Run): void {
   const command = program
@@ -18,7 +18,8 @@ export function addValidate(program: Command, run: Run): void {
     .option(
       "--complete",
       "with --offline: the files hold every object, so a name that they lack is a dangling reference",
-    );
+    )
+    .addOption(meshOption("the mesh of the files' namespaces, in place of detection"));
   addClusterOptions(command, 120);
   addExamples(
     addReportOptions(command),

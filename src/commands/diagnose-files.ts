@@ -13,9 +13,9 @@ export async function recordWithFiles(
   paths: readonly string[],
   cluster: Cluster,
 ): Promise<{ recording: Recording<Question>; result: Examination }> {
-  const { maxPods, meshNamespace, context } = call;
+  const { maxPods, mesh, meshNamespace, context } = call;
   const manifests = await readManifests(paths, checkNamespace(cluster.namespace), cluster.redactor);
-  const change: Change = { manifests, offline: false, complete: false, maxPods, meshNamespace, context };
+  const change: Change = { manifests, offline: false, complete: false, maxPods, mesh, meshNamespace, context };
   const question = { ...call, change };
   // A slow helm at the other end of a pipe does not count against the deadline.
   return cluster.record("diagnose", question, (evidence) => examineWithChange(question, change, evidence), Date.now());

@@ -1,10 +1,12 @@
+import { together } from "../evidence/attempt.js";
 import type { Evidence } from "../evidence/evidence.js";
 import { type Change, lineOf, type Manifest } from "../evidence/manifest.js";
 import { fullName } from "../mesh/kube/refs.js";
-import { ANNOTATION_RULES, WRITE_RULES } from "../rules/index.js";
+import { ANNOTATION_RULES, LOCKOUT_RULES, WRITE_RULES } from "../rules/index.js";
 import { groupBy, unique } from "../support/collections.js";
 import { Unmodelled } from "../support/errors.js";
 import { listOf, plural } from "../support/text.js";
+import { effectsOf } from "./change/effects.js";
 import { type Examination, runAll } from "./examination.js";
 import { pointAtFiles } from "./locate.js";
 
@@ -67,5 +69,9 @@ export function examineChange(change: Change, evidence: Evidence): Examination {
   };
   if (!manifests.some(isJudged))
     return { ...header, runs: WRITE_RULES.slice(0, 1).map((rule) => ({ rule, outcome: { obstacle: NOTHING } })) };
-  return pointAtFiles({ ...header, runs: runAll([...WRITE_RULES, ...ANNOTATION_RULES], change, evidence) }, manifests);
+  const [own, { runs, limits }] = together(
+    () => runAll([...WRITE_RULES, ...ANNOTATION_RULES, ...LOCKOUT_RULES], change, evidence),
+    () => effectsOf(change, evidence),
+  );
+  return pointAtFiles({ ...header, runs: [...own, ...runs], limits }, manifests);
 }

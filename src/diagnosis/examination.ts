@@ -1,7 +1,7 @@
 import { mapTogether, type Obstacle } from "../evidence/attempt.js";
 import type { Evidence } from "../evidence/evidence.js";
 import type { Question } from "../evidence/question.js";
-import type { Axis, Outcome, Rule, RuleInfo } from "../rules/rule.js";
+import type { Axis, Draft, Outcome, Rule, RuleInfo } from "../rules/rule.js";
 import { type Asked, type Lead, proxyGives, type Raised } from "./findings.js";
 import type { CallPath, Report, Summary, Unknown } from "./report.js";
 
@@ -56,6 +56,14 @@ export function askedIn({ target, status, context }: Pick<Question, "target" | "
 
 export function runAll<Q>(rules: readonly Rule<Q>[], question: Q, evidence: Evidence): Run[] {
   return mapTogether(rules, (rule) => rule.run(question, evidence).map((outcome) => ({ rule, outcome }))).flat();
+}
+
+export const draftsOf = ({ outcome }: Run): Draft[] => ("drafts" in outcome ? outcome.drafts : []);
+
+export function keeping(run: Run, isKept: (draft: Draft) => boolean): Run {
+  return "drafts" in run.outcome
+    ? { ...run, outcome: { ...run.outcome, drafts: run.outcome.drafts.filter(isKept) } }
+    : run;
 }
 
 export function raisedIn(runs: readonly Run[]): Raised[] {

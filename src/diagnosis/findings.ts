@@ -48,10 +48,10 @@ const MOST_SWEPT_EVIDENCE = 6;
 const related = (a: string, b: string): boolean => a.startsWith(b) || b.startsWith(a);
 const family = (node: Node): Node[] => [node, ...node.symptoms.flatMap(family)];
 
-/** For a named call, config without effect is an error. With none named it is a warning, so that CI has no false alarms. */
-function severityOf({ rule, draft: { effect } }: Raised, { namesCall }: Asked): Severity {
+/** For a named call or file, config without effect is an error. Otherwise it is a warning, so that CI has no false alarms. */
+function severityOf({ rule, draft: { effect, isAskedFor } }: Raised, { namesCall }: Asked): Severity {
   const isRefusal = rule.axis === "nack" || (rule.axis === "write" && effect === "rejected");
-  return effect === "fails" || (effect !== "later" && (namesCall || isRefusal)) ? "error" : "warning";
+  return effect === "fails" || (effect !== "later" && (namesCall || isAskedFor || isRefusal)) ? "error" : "warning";
 }
 
 export function proxyGives({ seenAs = [] }: Draft, { status }: Pick<Asked, "status">): boolean {

@@ -52,6 +52,7 @@ const changeShape = shape({
   offline: flag,
   complete: flag,
   maxPods: count,
+  mesh: absentOr(oneOf("linkerd", "istio")),
   meshNamespace: absentOr(text),
   context: absentOr(text),
 });

@@ -102,6 +102,16 @@ export class Evidence {
     });
   }
 
+  /** For a cluster that is only imagined, and so is the same a window later. */
+  frozen(): Evidence {
+    const frozen: Evidence = this.#seenAs({
+      observe: (query) => this.observe(query),
+      prefetch: (queries) => this.prefetch(queries),
+      later: () => frozen,
+    });
+    return frozen;
+  }
+
   /** A look that follows a glance, and takes all its samples anew. */
   afresh(): Evidence {
     return new Evidence(this.recording, this.ask, 0, this.#index + 1);

@@ -68,8 +68,10 @@ export interface Workload extends KubeObject {
     selector: LabelSelector;
     templateLabels: Labels;
     templateAnnotations: Labels;
-    /** Absent in an older recording. */
+    /** Absent in an older recording, as are `templatePorts`. */
     serviceAccountName?: string;
+    /** By container. */
+    templatePorts?: Record<string, Container["ports"]>;
   };
   status: { conditions: Condition[] };
 }

@@ -140,6 +140,9 @@ export function keepWorkload(workload: V1Deployment): Workload {
       templateLabels: template.labels,
       templateAnnotations: template.annotations,
       serviceAccountName: spec?.template.spec?.serviceAccountName ?? "default",
+      templatePorts: Object.fromEntries(
+        (spec?.template.spec?.containers ?? []).map(keepContainer).map(({ name, ports }) => [name, ports]),
+      ),
     },
     status: { conditions: keepConditions(status?.conditions) },
   };

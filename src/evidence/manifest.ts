@@ -54,6 +54,8 @@ export interface Change {
   /** Offline, the files are all that there is, so a reference to something else dangles. */
   complete: boolean;
   maxPods: number;
+  /** The mesh of every namespace of the files, in place of detection. */
+  mesh?: "linkerd" | "istio";
   meshNamespace?: string;
   /** Set when the user chose one, so that suggested commands go to the same cluster. */
   context?: string;

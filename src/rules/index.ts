@@ -9,11 +9,13 @@ import * as envoyCall from "./envoy/call-index.js";
 import * as envoyConfig from "./envoy/config-index.js";
 import { istioAnnotationInvalid } from "./istio/behavior/annotation-invalid.js";
 import * as istio from "./istio/index.js";
+import { istioCallersLockedOut } from "./istio/policy/callers-locked-out.js";
 import * as validators from "./kube/validator-index.js";
 import { notWritten } from "./kube/write/not-written.js";
 import * as write from "./kube/write-index.js";
 import { linkerdAnnotationInvalid } from "./linkerd/behavior/annotation-invalid.js";
 import * as linkerd from "./linkerd/index.js";
+import { linkerdCallersLockedOut } from "./linkerd/policy/callers-locked-out.js";
 import type { Rule, RuleInfo } from "./rule.js";
 
 const inOrder = <R extends RuleInfo>(...rules: R[]): readonly R[] => rules.sort((a, b) => compareText(a.id, b.id));
@@ -23,6 +25,7 @@ export const ISTIO_RULES: readonly Rule[] = inOrder(...Object.values(istio));
 export const ENVOY_CALL_RULES: readonly Rule<EnvoyQuestion>[] = inOrder(...Object.values(envoyCall));
 export const WRITE_RULES: readonly Rule<Change>[] = inOrder(...Object.values(write));
 export const ANNOTATION_RULES: readonly Rule<Change>[] = [linkerdAnnotationInvalid, istioAnnotationInvalid];
+export const LOCKOUT_RULES: readonly Rule<Change>[] = [linkerdCallersLockedOut, istioCallersLockedOut];
 /** Those of WRITE_RULES that need no change, and so serve `check`. */
 export const VALIDATOR_RULES: readonly Rule<ValidatorQuestion>[] = inOrder(...Object.values(validators));
 
@@ -32,6 +35,7 @@ export const RULES: readonly RuleInfo[] = [
   ...ISTIO_RULES,
   ...inOrder<RuleInfo>(...WRITE_RULES, notWritten),
   ...ANNOTATION_RULES,
+  ...LOCKOUT_RULES,
   ...inOrder<RuleInfo>(resourceNotServed, ...ENVOY_CALL_RULES, ...Object.values(envoyConfig)),
 ];
 

@@ -54,6 +54,8 @@ export interface Draft {
   partOf?: string;
   /** What it can explain, where that is less than all that its subject covers. */
   scopes?: string[];
+  /** The user gave this config to be judged, so that it has no effect is an error. */
+  isAskedFor?: boolean;
   /** It says that some object does not exist, which files alone cannot show. */
   restsOnAbsence?: boolean;
   /** The Service whose diagnosis shows more, for a finding that no call led to. */

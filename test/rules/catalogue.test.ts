@@ -1,6 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { ISTIO_RULES, LINKERD_RULES, RULES, WRITE_RULES } from "../../src/rules/index.js";
+import {
+  ANNOTATION_RULES,
+  ISTIO_RULES,
+  LINKERD_RULES,
+  LOCKOUT_RULES,
+  RULES,
+  WRITE_RULES,
+} from "../../src/rules/index.js";
 import { lackingIn } from "../support/object-cases.js";
 import { shortId } from "../support/world-cases.js";
 import { CASES } from "./cases/index.js";
@@ -80,6 +87,15 @@ test.each(MESHES)("the ids of $mesh are those that were promised", ({ ids, promi
 
 test("the ids of the write axis are those that were promised", () => {
   expect(WRITE_RULES.map(({ id }) => shortId(id))).toEqual(PROMISED_WRITE.trim().split(/\s+/));
+});
+
+test("the other ids of validate are those that were promised", () => {
+  expect([...ANNOTATION_RULES, ...LOCKOUT_RULES].map(({ id }) => id)).toEqual([
+    "linkerd/annotation-invalid",
+    "istio/annotation-invalid",
+    "linkerd/callers-locked-out",
+    "istio/callers-locked-out",
+  ]);
 });
 
 test("a rule explains only other rules that exist", () => {

@@ -17,8 +17,11 @@ export const meshed =
       args: ["proxy", role],
       env: [{ name: "ISTIO_META_CLUSTER_ID", value: cluster }],
     };
-    for (const { metadata, spec } of world.all("Pod", options.namespace ?? "shop"))
-      if (metadata.name.replace(/-\d+$/, "") === name) spec.initContainers = [proxy];
+    for (const { metadata, spec, status } of world.all("Pod", options.namespace ?? "shop")) {
+      if (metadata.name.replace(/-\d+$/, "") !== name) continue;
+      spec.initContainers = [proxy];
+      status.initContainerStatuses = [{ name: proxy.name, ready: true, restartCount: 0 }];
+    }
   };
 
 export const meshConfig = (mesh = {}) =>

@@ -225,6 +225,12 @@ export const metric =
     const series = world.metrics.get(podName) ?? new Map();
     world.metrics.set(podName, series.set(`${family}{${pairs}}`, world.sample === 0 ? first : then));
   };
+/** One of an Envoy's stats. */
+export const stat =
+  (podName: string, name: string, value: number): Step =>
+  (world) => {
+    world.metrics.set(podName, (world.metrics.get(podName) ?? new Map()).set(name, value));
+  };
 export const TO_WEB = { parent_kind: "Service", parent_namespace: "shop", parent_name: "web", parent_port: 80 };
 export const PROFILED = { direction: "outbound", dst: `${fqdn("web")}:80` };
 export const FROM_CLIENT = { target_port: 8080, client_id: identity("client") };

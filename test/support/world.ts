@@ -28,6 +28,8 @@ function answer(world: World, request) {
   if (request.probe === "kube") return kubeAnswer(world, request.paths[0]);
   if (request.probe === "grpc") return streamAnswer(world, request);
   const lines = world.metrics.get(request.peer.pod) ?? new Map();
+  if (request.path.startsWith("/stats"))
+    return observed(["server.live: 1", ...[...lines].map((line) => line.join(": "))].join("\n"));
   return observed(["proxy_build_info 1", "go_goroutines 1", ...[...lines].map((line) => line.join(" "))].join("\n"));
 }
 

@@ -15,11 +15,12 @@ export interface ValidateFlags extends ClusterFlags, ReportFlags {
   offline?: boolean;
   complete?: boolean;
   maxPods: number;
+  mesh?: Change["mesh"];
   meshNamespace?: string;
 }
 
 export async function validate(files: readonly string[], flags: ValidateFlags, host: Host): Promise<ExitCode> {
-  const { filename = [], offline = false, complete = false, maxPods, meshNamespace, context } = flags;
+  const { filename = [], offline = false, complete = false, maxPods, mesh, meshNamespace, context } = flags;
   const paths = [...filename, ...files];
   if (paths.length === 0) throw new UsageError("No file was given.", "Pass -f FILE, -f FOLDER, or -f - for a pipe.");
   if (complete && !offline)
@@ -32,6 +33,7 @@ export async function validate(files: readonly string[], flags: ValidateFlags, h
       offline,
       complete,
       maxPods,
+      mesh,
       meshNamespace: meshNamespace && checkNamespace(meshNamespace),
       context,
     };

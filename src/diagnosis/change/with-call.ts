@@ -10,8 +10,9 @@ import { unique } from "../../support/collections.js";
 import { listOf, plural } from "../../support/text.js";
 import { examineChange } from "../change.js";
 import { examine } from "../diagnose.js";
-import { type Examination, raisedIn, runAll } from "../examination.js";
+import { draftsOf, type Examination, keeping, raisedIn, runAll } from "../examination.js";
 import { pointAtFiles } from "../locate.js";
+import { faultKey } from "./blame.js";
 
 const MOST_NAMED = 8;
 
@@ -49,7 +50,9 @@ export function examineWithChange(question: Question, change: Change, evidence: 
     () => runAll([notWritten], change, evidence),
     () => standingsOf(change, evidence).flatMap((each) => (each.ok ? [each.value] : [])),
   );
-  const ofFiles = [...files.runs, ...unwritten];
+  // Where the call meets a fault of the files, it says more of it.
+  const met = new Set(call.runs.flatMap((run) => draftsOf(run).map((draft) => faultKey(run, draft))));
+  const ofFiles = [...files.runs, ...unwritten].map((run) => keeping(run, (draft) => !met.has(faultKey(run, draft))));
   const blamed = raisedIn([...call.runs, ...files.runs]).flatMap(({ draft }) => [
     draft.culprit,
     ...(draft.alternatives ?? []),
@@ -57,7 +60,7 @@ export function examineWithChange(question: Question, change: Change, evidence: 
   // The live object is the file's only where it is written. Otherwise the file's lines would mislead.
   const written = standings.filter(({ isWritten }) => isWritten).map(({ manifest }) => manifest);
   // A refused write is an answer, even when the call that needs it cannot be followed.
-  const isAnswered = raisedIn(ofFiles).some(({ draft }) => draft.effect === "rejected");
+  const isAnswered = raisedIn(ofFiles).some(({ rule, draft }) => rule.axis === "write" && draft.effect === "rejected");
   return {
     ...call,
     subject: `${call.subject}, with ${listOf(unique(change.manifests.map(({ file }) => file)))}`,

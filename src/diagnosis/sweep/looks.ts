@@ -1,7 +1,6 @@
 import { MissingEvidence, Pending, SecondLook } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
-import type { Draft } from "../../rules/rule.js";
-import type { Run } from "../examination.js";
+import { draftsOf, type Run } from "../examination.js";
 
 /** Something that is judged as one, and again as one if the first look leaves a doubt. */
 export interface Unit {
@@ -24,8 +23,6 @@ const resultOf = derived((unit: Unit, evidence): Run[] | undefined => {
     throw thrown;
   }
 });
-
-const draftsOf = ({ outcome }: Run): Draft[] => ("drafts" in outcome ? outcome.drafts : []);
 
 /** It sets a proxy or a stream against the lists, which is sound only if they were read at about the same time. */
 const isComparison = (run: Run): boolean =>

@@ -9,7 +9,7 @@ import type { Holding } from "../../mesh/sweep/holdings.js";
 import { ISTIO_RULES, LINKERD_RULES } from "../../rules/index.js";
 import type { Draft, Rule, Shelf } from "../../rules/rule.js";
 import { chunksOf, uniqueBy } from "../../support/collections.js";
-import { type Run, runAll } from "../examination.js";
+import { draftsOf, keeping, type Run, runAll } from "../examination.js";
 import { leadsOf, serviceLead } from "./leads.js";
 import type { Unit } from "./looks.js";
 
@@ -54,7 +54,7 @@ export function runAlone(rules: readonly Rule[], shelf: Shelf, evidence: Evidenc
 }
 
 /** Of the thousands of times that a rule finds nothing, one shows that it ran. */
-function condensed(runs: readonly Run[]): Run[] {
+export function condensed(runs: readonly Run[]): Run[] {
   const isClean = ({ outcome }: Run): boolean => "drafts" in outcome && outcome.drafts.length === 0;
   return [...uniqueBy(runs.filter(isClean), ({ rule }) => rule.id), ...runs.filter((run) => !isClean(run))];
 }
@@ -76,11 +76,6 @@ export function unitsOf(holding: Holding, asking: Asking, seats?: Seats): Unit[]
 /** The objects alone often show a fault that a call shows too, and the call says more of it. */
 export function withoutRepeats(runs: readonly Run[]): Run[] {
   const keyOf = ({ rule }: Run, { culprit }: Draft): string => `${rule.id} ${fullName(culprit)} ${culprit.field}`;
-  const draftsOf = ({ outcome }: Run): Draft[] => ("drafts" in outcome ? outcome.drafts : []);
   const traced = new Set(runs.flatMap((run) => (run.isAlone ? [] : draftsOf(run).map((draft) => keyOf(run, draft)))));
-  return runs.map((run) =>
-    run.isAlone && "drafts" in run.outcome
-      ? { ...run, outcome: { ...run.outcome, drafts: draftsOf(run).filter((draft) => !traced.has(keyOf(run, draft))) } }
-      : run,
-  );
+  return runs.map((run) => (run.isAlone ? keeping(run, (draft) => !traced.has(keyOf(run, draft))) : run));
 }

@@ -24,8 +24,9 @@ export function prefetchKube(namespace: string, evidence: Evidence): void {
 export const endsOf = derived(
   (question: Question, evidence): { from?: CallingWorkload; workload?: CallingWorkload } => {
     for (const namespace of namespacesOf(question)) prefetchKube(namespace, evidence);
-    for (const namespace of namespacesOf(question)) refuseUnknownNamespace(namespace, evidence);
     const { from, target } = question;
+    // A part's namespace was not typed. It may have just been deleted, or be one that files would create.
+    if (target.type !== "part") for (const each of namespacesOf(question)) refuseUnknownNamespace(each, evidence);
     return {
       from: from && findWorkload(from, evidence),
       workload: target.type === "workload" ? findWorkload(target, evidence) : undefined,

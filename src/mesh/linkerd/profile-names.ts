@@ -1,4 +1,6 @@
+import type { KubeObject } from "../../evidence/kube-objects.js";
 import type { ServiceProfile } from "../../evidence/linkerd/objects.js";
+import { unique } from "../../support/collections.js";
 import { nearest } from "../../support/nearest.js";
 import { isPublicName } from "../kube/dns.js";
 import { parseAuthority, type ServiceName } from "../kube/services.js";
@@ -10,10 +12,20 @@ export type ProfileName = { type: "service" | "malformed"; service: ServiceName 
 const STOCK_DOMAIN = "cluster.local";
 
 /** Where no proxy or config gave the cluster's domain, any may be right that is not a slip of the usual one. */
-function isOtherDomain(domain: string, { clusterDomain, version }: Install): boolean {
+function isOtherDomain(
+  domain: string,
+  { clusterDomain, version }: Pick<Install, "clusterDomain" | "version">,
+): boolean {
   const isSlip = (meant: string): boolean =>
     meant.startsWith(domain) || domain.startsWith(meant) || nearest(domain, [meant]) !== undefined;
   return domain !== STOCK_DOMAIN && !isSlip(clusterDomain) && (version === undefined || isPublicName(domain));
+}
+
+/** The cluster's domain, where files alone must tell and all their profiles are named for another than the usual. */
+export function otherDomainIn(objects: readonly KubeObject[]): string | undefined {
+  const profiles = objects.filter(({ kind }) => kind === "ServiceProfile");
+  const [domain, ...others] = unique(profiles.flatMap(({ metadata }) => metadata.name.split(".svc.")[1] ?? []));
+  return domain && others.length === 0 && isOtherDomain(domain, { clusterDomain: STOCK_DOMAIN }) ? domain : undefined;
 }
 
 export function readProfileName(

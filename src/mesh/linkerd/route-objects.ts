@@ -21,7 +21,7 @@ import {
   type ValueMatch,
 } from "./request-match.js";
 
-const CONTROLLER = "linkerd.io/policy-controller";
+export const CONTROLLER = "linkerd.io/policy-controller";
 const PATH_TYPES = { Exact: "exact", PathPrefix: "prefix", RegularExpression: "regex" } as const;
 
 export interface Parent {

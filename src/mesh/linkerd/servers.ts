@@ -1,16 +1,17 @@
 import { derived, type Evidence, keyed } from "../../evidence/evidence.js";
 import { type RouteObject, withParent } from "../../evidence/gateway-api.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
-import { list } from "../../evidence/kube-queries.js";
+import { list, PODS } from "../../evidence/kube-queries.js";
 import type { RateLimitPolicy, Server } from "../../evidence/linkerd/objects.js";
 import { RATE_LIMITS } from "../../evidence/linkerd/resources.js";
-import { unique } from "../../support/collections.js";
-import { portNumbers } from "../kube/pods.js";
+import { indexedBy, unique } from "../../support/collections.js";
+import { isLive, portNumbers } from "../kube/pods.js";
 import { named, oldestFirst } from "../kube/refs.js";
 import { selectorIndex } from "../kube/selectors.js";
 import { hasSelector, servicesIn, tcpServicePorts } from "../kube/services.js";
 import { podsSelected } from "../kube/templates.js";
 import { limitsOn, serversIn } from "./inbound-declared.js";
+import { type Install, identityOf, shortIdentity } from "./install.js";
 import { routesIn } from "./route-objects.js";
 
 /** None for a Server of ExternalWorkloads. */
@@ -66,4 +67,14 @@ const withoutTarget = keyed(
 /** As `routesNearServer`. */
 export function rateLimitsNear(namespace: string, name: string, evidence: Evidence): RateLimitPolicy[] {
   return [...limitsOn(evidence.need(list(RATE_LIMITS, namespace)), name), ...withoutTarget(namespace, evidence)];
+}
+
+const runningAs = indexedBy(({ spec }: Pod) => [spec.serviceAccountName]);
+
+/** The running pods that would have this identity. A user with no rights in their namespace sees none. */
+export function podsWithIdentity(identity: string, install: Install, evidence: Evidence): Pod[] {
+  const [, account = "", namespace] = /^([^*]+)\.([^.]+)$/.exec(shortIdentity(install, identity)) ?? [];
+  if (!namespace || identityOf(install, namespace, account) !== identity) return [];
+  const pods = runningAs(evidence.maybe(list(PODS, namespace)) ?? [], account);
+  return pods.filter((pod) => isLive(pod) && pod.status.ips.length > 0);
 }

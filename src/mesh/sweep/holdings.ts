@@ -90,11 +90,12 @@ function readable<T>(kinds: readonly Resource<T>[], namespace: string, evidence:
 const isTakenBy = ({ status }: RouteObject, mesh: Mesh): boolean =>
   status?.parents?.some(({ controllerName }) => controllerName.startsWith(SIGNS[mesh].controller)) ?? false;
 
-/** None for a namespace that no mesh has a part in. */
+/** None for a namespace that no mesh has a part in. One of `assumed` has a part, with or without a sign of it. */
 export function holdingsIn(
   namespace: string,
   { selector, mesh: chosen }: Pick<Sweep, "selector" | "mesh">,
   evidence: Evidence,
+  assumed: readonly Mesh[] = [],
 ): Holding[] {
   prefetchKube(namespace, evidence);
   const [pods, services, routes, own, marks] = together(
@@ -105,6 +106,7 @@ export function holdingsIn(
     () => optional(() => evidence.need(get(NAMESPACES, ALL_NAMESPACES, namespace))),
   );
   const isPresent = (mesh: Mesh, index: number): boolean =>
+    assumed.includes(mesh) ||
     pods.some((pod) => SIGNS[mesh].holds(pod) || SIGNS[mesh].isControlPlane(pod)) ||
     Boolean(own[index]?.length) ||
     Boolean(marks && injectsInto(marks, mesh));

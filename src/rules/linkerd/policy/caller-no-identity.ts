@@ -1,9 +1,8 @@
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
-import { list, PODS } from "../../../evidence/kube-queries.js";
 import type { Server } from "../../../evidence/linkerd/objects.js";
 import { SERVERS } from "../../../evidence/linkerd/resources.js";
-import { isLive, portNumbers } from "../../../mesh/kube/pods.js";
+import { portNumbers } from "../../../mesh/kube/pods.js";
 import { workloadsOf } from "../../../mesh/kube/workloads.js";
 import { callersOf } from "../../../mesh/linkerd/callers.js";
 import {
@@ -15,26 +14,15 @@ import {
   policyLabel,
 } from "../../../mesh/linkerd/inbound.js";
 import { serverPolicy } from "../../../mesh/linkerd/inbound-declared.js";
-import { type Install, identityOf, podIdentity, shortIdentity } from "../../../mesh/linkerd/install.js";
+import { podIdentity, shortIdentity } from "../../../mesh/linkerd/install.js";
 import { isMeshed, proxiesOutbound } from "../../../mesh/linkerd/proxy.js";
-import { frontsOfPod, podsUnder } from "../../../mesh/linkerd/servers.js";
-import { indexedBy } from "../../../support/collections.js";
+import { frontsOfPod, podsUnder, podsWithIdentity } from "../../../mesh/linkerd/servers.js";
 import { type Draft, defineRule, eachOf } from "../../rule.js";
 import { present } from "../../wording.js";
 import { following, linkerdObjects, type Shelved } from "../object-subjects.js";
 import { policyFault, withoutEffect } from "../refusal.js";
 import { refusedGates } from "../subjects.js";
 import { unproxiedCaller } from "../unproxied-caller.js";
-
-const runningAs = indexedBy(({ spec }: Pod) => [spec.serviceAccountName]);
-
-/** The running pods that would have this identity. A user with no rights in their namespace sees none. */
-function podsNamed(identity: string, install: Install, evidence: Evidence): Pod[] {
-  const [, account = "", namespace] = /^([^*]+)\.([^.]+)$/.exec(shortIdentity(install, identity)) ?? [];
-  if (!namespace || identityOf(install, namespace, account) !== identity) return [];
-  const pods = runningAs(evidence.maybe(list(PODS, namespace)) ?? [], account);
-  return pods.filter((pod) => isLive(pod) && pod.status.ips.length > 0);
-}
 
 /** The workloads that a Server's authorizations name, and that can only reach it without an identity. */
 function namedInVain({ object: server, install }: Shelved<Server>, evidence: Evidence): Draft[] {
@@ -46,7 +34,7 @@ function namedInVain({ object: server, install }: Shelved<Server>, evidence: Evi
   const dials = fronts.map(({ service, port }) => ({ port, destination: { type: "service" as const, service } }));
   const direct = { port, destination: { type: "pod" as const, pod, ip: pod.status.ips[0] ?? "" } };
   const inVain = (authorization: Authorization, beside: readonly Authorization[], identity: string): Draft[] => {
-    const pods = podsNamed(identity, install, evidence);
+    const pods = podsWithIdentity(identity, install, evidence);
     const dial = (dials.length > 0 ? dials : [direct]).find(({ port }) =>
       pods.every((each) => !proxiesOutbound(each, port, undefined)),
     );

@@ -1,47 +1,16 @@
-import type { Evidence } from "../../../evidence/evidence.js";
-import { portNumbers, somePods } from "../../../mesh/kube/pods.js";
+import { somePods } from "../../../mesh/kube/pods.js";
 import { shortName, withField } from "../../../mesh/kube/refs.js";
 import { topOwner } from "../../../mesh/kube/workloads.js";
 import { both, inbound } from "../../../mesh/linkerd/counters.js";
 import { type Counter, total } from "../../../mesh/linkerd/held.js";
-import { type Decision, decidePlainRequest, type InboundPolicy, policyLabel } from "../../../mesh/linkerd/inbound.js";
-import { declaredInbound, type PodPortView } from "../../../mesh/linkerd/inbound-declared.js";
-import { proxiesInbound } from "../../../mesh/linkerd/proxy.js";
+import { policyLabel } from "../../../mesh/linkerd/inbound.js";
+import { blockedProbes } from "../../../mesh/linkerd/kubelet.js";
 import { SEEN_AS } from "../../../mesh/linkerd/statuses.js";
 import { capitalize, plural } from "../../../support/text.js";
 import { defineRule } from "../../rule.js";
 import { fromProxies, present } from "../../wording.js";
 import { REFUSAL_SYMPTOMS } from "../refusal.js";
 import { allGates } from "../subjects.js";
-
-interface BlockedProbe {
-  path: string;
-  port: number;
-  policy: InboundPolicy;
-  decision: Decision;
-}
-
-/** The kubelet's address cannot be known from outside, so it is taken to be in any network that needs no identity. */
-function blockedProbes({ install, pod }: PodPortView, evidence: Evidence): (BlockedProbe & { isCertain: boolean })[] {
-  const probes = pod.spec.containers.flatMap(({ httpProbes }) =>
-    httpProbes.flatMap(({ path, port }) => portNumbers(pod, port).map((number) => ({ path, port: number }))),
-  );
-  return probes.flatMap(({ path, port }) => {
-    if (!proxiesInbound(pod, port)) return [];
-    const policy = declaredInbound({ install, pod, port }, evidence);
-    const kubelet = { ip: pod.status.ips[0] ?? "0.0.0.0" };
-    const decision = decidePlainRequest(
-      policy,
-      { method: "GET", host: kubelet.ip, path, query: [], headers: [] },
-      false,
-      kubelet,
-    );
-    if (decision.outcome === "allowed") return [];
-    return [
-      { path, port, policy, decision, isCertain: !decision.candidates.some(({ clients }) => clients === "anyone") },
-    ];
-  });
-}
 
 export const probeDenied = defineRule({
   id: "linkerd/probe-denied",
