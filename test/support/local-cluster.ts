@@ -9,7 +9,7 @@ import { onTestFinished } from "vitest";
 import { type WebSocket, WebSocketServer } from "ws";
 import type { Observation } from "../../src/evidence/observation.js";
 import type { StreamCapture } from "../../src/evidence/query.js";
-import { parseRecording } from "../../src/evidence/recording.js";
+import { parseRecording, type Recording } from "../../src/evidence/recording.js";
 import { apiConfigMap, apiList, apiObject, proxyLog, SECRET } from "./local-cluster-objects.js";
 import { grpcServer, metricsServer, type PodServer } from "./local-cluster-pods.js";
 import { type Launch, scratchFile, start } from "./local-cluster-run.js";
@@ -49,6 +49,14 @@ function keyOf(url: URL): string {
   return ["list", resource, namespace ?? "*", ...selectors].join(" ");
 }
 
+type Served = Pick<Recording<unknown>, "capturedAt" | "entries"> & { args?: string[] };
+
+function fromFile(name: string): Served {
+  const [scenario, variant = ""] = name.split(".");
+  const { args } = JSON.parse(readFileSync(recordingPath(`${scenario}.case`), "utf8")).variants[variant];
+  return { ...parseRecording(readFileSync(recordingPath(name), "utf8"), name), args };
+}
+
 /** A Kubernetes API server on loopback that serves what a real recording holds, port-forwards included. */
 export class LocalCluster extends EventEmitter<{ request: []; forward: [peer: string] }> {
   /** The arguments with which the recording was made. */
@@ -62,22 +70,20 @@ export class LocalCluster extends EventEmitter<{ request: []; forward: [peer: st
   readonly #upgrader = new WebSocketServer({ noServer: true, handleProtocols: () => "v4.channel.k8s.io" });
   readonly #server: Server;
 
-  /** `name` is SCENARIO.VARIANT. The cluster closes when the test ends. */
-  static async serving(name: string, quirks: Quirks = {}): Promise<LocalCluster> {
-    const cluster = new LocalCluster(name, quirks);
+  /** A name is SCENARIO.VARIANT. The cluster closes when the test ends. */
+  static async serving(source: string | Served, quirks: Quirks = {}): Promise<LocalCluster> {
+    const cluster = new LocalCluster(typeof source === "string" ? fromFile(source) : source, quirks);
     await once(cluster.#server.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => cluster.close());
     return cluster;
   }
 
   private constructor(
-    name: string,
+    { args = [], capturedAt, entries }: Served,
     private readonly quirks: Quirks,
   ) {
     super();
-    const [scenario, variant = ""] = name.split(".");
-    this.args = JSON.parse(readFileSync(recordingPath(`${scenario}.case`), "utf8")).variants[variant].args;
-    const { capturedAt, entries } = parseRecording(readFileSync(recordingPath(name), "utf8"), name);
+    this.args = args;
     this.capturedAt = capturedAt;
     for (const [sampleKey, entry] of entries) {
       const key = sampleKey.replace(/ #\d+$/, "");

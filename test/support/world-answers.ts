@@ -54,11 +54,14 @@ export function kubeAnswer(world: World, pathAndQuery: string) {
   if (!world.isOperator && !TENANT_NAMESPACES.includes(namespace)) return gap("denied", "forbidden");
   if (subresource) return observed((world.logs.get(name) ?? []).join("\n"));
   const [field, wanted] = new URLSearchParams(search).get("fieldSelector")?.split("=") ?? [];
+  const [, label, ...values] =
+    /^(\S+?)(?:=(.*)| in \((.*)\))$/.exec(new URLSearchParams(search).get("labelSelector") ?? "") ?? [];
   const items = objectsOf(world).filter(
     ({ apiVersion, kind, metadata, status }) =>
       `${kind.toLowerCase().replace(/(?<![aeiou])y$/, "ie")}s` === plural &&
       apiVersion.startsWith(group) &&
       (!namespace || metadata.namespace === namespace) &&
+      (!label || (values[0] ?? values[1]).split(",").includes(metadata.labels?.[label])) &&
       (!field || wanted === (field === "metadata.name" ? metadata.name : status.podIPs[0].ip)),
   );
   if (name) return observed(items.find(({ metadata }) => metadata.name === name) ?? null);

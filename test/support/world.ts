@@ -33,16 +33,20 @@ function answer(world: World, request) {
   return observed(["proxy_build_info 1", "go_goroutines 1", ...[...lines].map((line) => line.join(" "))].join("\n"));
 }
 
-/** Runs `read` as collection does: again and again, until every answer that it asks for is there. */
-export function inWorld<T>(steps: readonly Step[], read: (evidence: Evidence, question: Question) => T): T {
-  const worlds = [0, 1, 2].map((sample) => worldOf(steps, sample));
+/** Runs `read` as collection does: again and again, until `entries` has every answer that it asks for. */
+export function inWorld<T>(
+  steps: readonly Step[],
+  read: (evidence: Evidence, question: Question) => T,
+  entries = new Map(),
+): T {
+  const worlds = [worldOf(steps)];
   const redactor = new Redactor();
   const question = worlds[0].question;
   if (question.target.type === "call") question.target.headers = redactor.sent(question.target.headers);
-  const entries = new Map();
   const evidence = new Evidence({ capturedAt: new Date(NOW).toISOString(), entries }, (query, sample) => {
     const key = sampleKey(query, sample);
     if (entries.has(key)) return;
+    worlds[sample] ??= worldOf(steps, sample);
     const world = worlds[sample];
     const fault = world.faults.find(({ pattern }) => pattern.test(query.key));
     const raw = fault ? gap(fault.kind, "by the test", fault.more) : answer(world, query.request);
