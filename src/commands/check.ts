@@ -16,7 +16,7 @@ export interface ScopeFlags extends ClusterFlags, Pick<Sweep, "maxPods" | "maxDu
 export function sweepOf(flags: ScopeFlags, cluster: Cluster): Sweep {
   const { allNamespaces = false, selector, maxPods, maxDumps, mesh, meshNamespace, context } = flags;
   return {
-    selector: selector === undefined ? undefined : parseLabelSelector(selector),
+    selector: parseLabelSelector(selector ?? ""),
     namespace: checkNamespace(cluster.namespace),
     everywhere: allNamespaces,
     maxPods,
