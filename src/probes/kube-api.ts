@@ -116,6 +116,10 @@ async function readPage(
   }
   const { response, body } = answer;
   if (response.statusCode === 404) return BUILT_IN_LIST.test(path) ? notKubernetes(connection) : observed(null);
+  if (response.statusCode === 410 && /[?&]continue=/.test(path))
+    return gap("unreachable", "the list expired between two of its pages", {
+      help: "Try again, with a narrower scope if the API server is slow.",
+    });
   if (response.statusCode !== 200) return refusalGap(response.statusCode, body);
   if (asText) return observed(body);
   const object = jsonObject(body);
