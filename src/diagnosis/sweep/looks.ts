@@ -32,11 +32,12 @@ const isComparison = (run: Run): boolean =>
 const lostAPod = ({ outcome }: Run): boolean =>
   "obstacle" in outcome && outcome.obstacle instanceof MissingEvidence && outcome.obstacle.gap.gap === "unreachable";
 
-/** What changed during one long look will hardly change again during the next. */
+/** What changed during one long look will hardly change again during the next. A rule that could not look clears nothing. */
 function seenInBoth(earlier: readonly Run[], runs: readonly Run[]): Run[] {
   const keyOf = ({ rule, outcome }: Run): string => `${rule.id} ${outcome.scope}`;
   const seen = new Set(earlier.filter(isComparison).map(keyOf));
-  return runs.filter((run) => !isComparison(run) || seen.has(keyOf(run)));
+  const blind = new Set(earlier.flatMap(({ rule, outcome }) => ("obstacle" in outcome ? [rule.id] : [])));
+  return runs.filter((run) => !isComparison(run) || seen.has(keyOf(run)) || blind.has(run.rule.id));
 }
 
 function inTurn(units: readonly Unit[], evidence: Evidence, report: (done: number) => void): (Run[] | undefined)[] {
