@@ -1,10 +1,16 @@
-import { fullName } from "../../mesh/kube/refs.js";
+import { fullName, shortName } from "../../mesh/kube/refs.js";
 import { groupBy, sum, unique } from "../../support/collections.js";
 import type { Inventory } from "../examination.js";
 import type { Finding } from "../report.js";
 
 /** Past this many, objects that are found wanting in the very same words share a cause, such as a controller that is behind. */
 const MOST_APART = 5;
+
+const SOME_PODS = /\bpod \S+|all \d+ pods|\d+ of \d+ pods \([^)]*\)/g;
+
+/** A message without the workload and the pods that it is about. */
+const faultIn = ({ message, culprit }: Finding): string =>
+  message.replaceAll(shortName(culprit), "").replace(SOME_PODS, "");
 
 function causesOf(
   findings: readonly Finding[],
@@ -18,7 +24,7 @@ function causesOf(
     const { rule, severity, help, culprit, rejection } = finding;
     // A fault of the proxies themselves, such as an old version, is one cause however many workloads it is found in.
     if (ofProxies.has(rule) && podCounts.has(fullName(culprit)))
-      return JSON.stringify([rule, severity, help, rejection?.text]);
+      return JSON.stringify([rule, severity, help, rejection?.text ?? faultIn(finding)]);
     const isCommon = finding.evidence.length > 0 && (alike.get(wordsOf(finding))?.length ?? 0) > MOST_APART;
     return isCommon ? wordsOf(finding) : JSON.stringify([rule, culprit]);
   };
