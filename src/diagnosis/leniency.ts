@@ -38,13 +38,17 @@ export function linesOf(
   { ignores }: Leniency,
   findings: readonly Finding[],
   summary: Summary | undefined,
+  { byLabels = false, toMesh }: { byLabels?: boolean; toMesh?: string } = {},
 ): IgnoreLine[] | undefined {
   const lines = ignores.flatMap((ignore): IgnoreLine[] => {
     const { written, rules, culprit } = ignore;
     if (!written) return [];
     const count = findings.filter((finding) => isIgnored(finding, { ignores: [ignore] })).length;
+    const isOfOtherMesh = (rule: string): boolean => /^(linkerd|istio)\//.test(rule) && !rule.startsWith(`${toMesh}/`);
     const isCovered =
       summary !== undefined &&
+      !byLabels &&
+      !(toMesh && rules.some(isOfOtherMesh)) &&
       (culprit?.namespace === undefined || summary.namespaces.includes(culprit.namespace) || summary.isEverywhere) &&
       !summary.rules.some(
         ({ rule, status }) => rules.includes(rule) && (status === "unknown" || status === "not-checked"),

@@ -75,7 +75,11 @@ export function toReport(examination: Examination, source: Report["source"], len
       .map(toUnknown)
       .map(({ what, why }) => ({ what, why })),
     notes,
-    ignored: { findings: all.length - kept.length, unknowns: allowed, lines: linesOf(leniency, all, summary) },
+    ignored: {
+      findings: all.length - kept.length,
+      unknowns: allowed,
+      lines: linesOf(leniency, all, summary, inventory?.narrowed),
+    },
     axes: axesOf(findings, coverageOf(runs, leniency), examination),
   };
 }

@@ -11,6 +11,7 @@ import { sum, unique } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
 import { capitalize, listOf, plural } from "../../support/text.js";
 import { blockedBy, type Examination, type Inventory, runAll } from "../examination.js";
+import { absentIstiods } from "./istiod.js";
 import { type Looks, lookAt, type Progress } from "./looks.js";
 import { type Reach, reachOf, unlessBeyond } from "./reach.js";
 import { unitsOf, withoutRepeats } from "./units.js";
@@ -31,13 +32,17 @@ function describeSweep({ everywhere, namespace, selector }: Sweep): string {
   return `${everywhere ? "every namespace" : `namespace ${namespace}`}${selector ? `, with labels ${selector.text}` : ""}`;
 }
 
-function nothingIn(sweep: Sweep): Unmodelled {
+function nothingIn(sweep: Sweep, { limits }: Reach): Unmodelled {
   const mesh = sweep.mesh ? capitalize(sweep.mesh) : "Linkerd or Istio";
-  const where = sweep.everywhere ? "this cluster" : `namespace ${sweep.namespace}`;
+  const isWhole = sweep.everywhere && limits.length === 0;
+  const where = isWhole ? "this cluster" : sweep.everywhere ? "what you may read" : `namespace ${sweep.namespace}`;
+  const help = !sweep.everywhere
+    ? "Check -n, -l and --context, or pass -A."
+    : `Check ${listOf([...(isWhole ? [] : ["-n"]), ...(sweep.selector ? ["-l"] : []), "--context"])}.`;
   return new Unmodelled(
     "scope",
     `nothing of ${mesh} was found in ${where}${sweep.selector ? ` with labels ${sweep.selector.text}` : ""}, and nothing checked is never healthy`,
-    sweep.everywhere && !sweep.selector ? "Check --context." : "Check -n, -l and --context, or pass -A.",
+    help,
   );
 }
 
@@ -66,7 +71,7 @@ function istioLimits(holdings: readonly Holding[], { unread, unreadSuspects }: S
   return limits.filter((limit) => limit !== false);
 }
 
-function inventoryOf({ holdings, limits }: Reach, { everywhere }: Sweep): Inventory {
+function inventoryOf({ holdings, limits }: Reach, { everywhere, selector, mesh }: Sweep): Inventory {
   const workloads = holdings.flatMap((holding) => holding.workloads);
   return {
     meshes: unique(holdings.map(({ mesh }) => mesh)),
@@ -75,6 +80,7 @@ function inventoryOf({ holdings, limits }: Reach, { everywhere }: Sweep): Invent
     services: unique(holdings.flatMap(({ services }) => services)).length,
     objects: unique(holdings.flatMap(({ objects }) => objects)).length,
     podCounts: new Map(workloads.map(({ ref, pods }) => [fullName(ref), pods.length])),
+    narrowed: { byLabels: selector !== undefined, toMesh: mesh },
   };
 }
 
@@ -97,7 +103,7 @@ function samplingNotes(holdings: readonly Holding[], { maxPods }: Sweep, { dumps
 const planOf = derived((sweep: Sweep, glance) => {
   const reach = reachOf(sweep, glance);
   if (reach.holdings.length === 0)
-    throw reach.limits.find((limit) => !(limit instanceof NotChecked)) ?? nothingIn(sweep);
+    throw reach.limits.find((limit) => !(limit instanceof NotChecked)) ?? nothingIn(sweep, reach);
   const { maxPods, maxDumps, meshNamespace } = sweep;
   const istio = reach.holdings.filter(({ mesh }) => mesh === "istio");
   const seating = seatPanel(
@@ -112,7 +118,7 @@ const planOf = derived((sweep: Sweep, glance) => {
       { run: (evidence: Evidence) => runAll(VALIDATOR_RULES, validated, evidence) },
       ...reach.holdings.flatMap((holding) => unitsOf(holding, sweep, seating.seats)),
     ],
-    limits: [...reach.limits, ...istioLimits(istio, seating)],
+    limits: [...reach.limits, ...absentIstiods(istio, meshNamespace, glance), ...istioLimits(istio, seating)],
     notes: samplingNotes(reach.holdings, sweep, seating),
   };
 });

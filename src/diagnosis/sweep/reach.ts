@@ -44,10 +44,14 @@ export function reachOf(sweep: Sweep, evidence: Evidence): Reach {
   };
 }
 
+/** Linkerd's controllers are asked only once their pods were listed, so a refusal is a gap here as in `diagnose`. */
+const OF_CONTROL_PLANE = /^(destination|policy|identity)(-metrics)? /;
+
 /** What lies in scope may call or name things elsewhere. That those may not be read leaves the scope itself checked. */
 export function unlessBeyond(obstacle: Obstacle, { holdings }: Reach): Obstacle {
   const [, where = ""] = /^\S+ ([^ /]+)/.exec(obstacle.what) ?? [];
-  if (!isRefusal(obstacle) || holdings.some(({ namespace }) => namespace === where)) return obstacle;
+  const isInScope = OF_CONTROL_PLANE.test(obstacle.what) || holdings.some(({ namespace }) => namespace === where);
+  if (!isRefusal(obstacle) || isInScope) return obstacle;
   return where === ALL_NAMESPACES
     ? new NotChecked("other-namespaces", "you may not read every namespace, so what the others hold was left out")
     : new NotChecked(

@@ -23,7 +23,7 @@ function resultOf(runs: readonly [Run, ...Run[]], findings: readonly Finding[], 
 
 /** A rule whose findings all nest under another's, or are ignored, counts as passed. */
 export function summaryOf(
-  { podCounts, ...inventory }: Inventory,
+  { podCounts, meshes, namespaces, isEverywhere, services, objects }: Inventory,
   runs: readonly Run[],
   findings: readonly Finding[],
   leniency: Leniency,
@@ -31,7 +31,11 @@ export function summaryOf(
   const count = (wanted: Finding["severity"]): number => findings.filter(({ severity }) => severity === wanted).length;
   const byRule = [...groupBy(runs, ({ rule }) => rule.id)].sort(([a], [b]) => compareText(a, b));
   return {
-    ...inventory,
+    meshes,
+    namespaces,
+    isEverywhere,
+    services,
+    objects,
     workloads: podCounts.size,
     pods: sum([...podCounts.values()]),
     errors: count("error"),

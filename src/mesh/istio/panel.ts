@@ -61,7 +61,12 @@ function standingFor(
     return { pod, sign: known ? signInSync(syncOf(pod, install, evidence)) : signInStats(pod, evidence) };
   });
   const kinds = [...groupBy(signed, ({ sign }) => sign ?? "").values()];
-  return mapTogether(kinds, ([{ pod, sign }]) => ({ pod, sign: sign ?? signInStats(pod, evidence) }));
+  return mapTogether(kinds, ([oldest]) => {
+    if (isGrave(oldest)) return oldest;
+    // A proxy that is cut off is only behind to istiod, until that notices.
+    const byStats = { pod: oldest.pod, sign: signInStats(oldest.pod, evidence) };
+    return oldest.sign && !isGrave(byStats) ? oldest : byStats;
+  });
 }
 
 const chosenFor = onceFor((seats: Seats) =>
