@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { expect, test } from "vitest";
 
 const SRC = new URL("../src/", import.meta.url);
-const PURE = ["support", "evidence", "mesh", "rules", "diagnosis", "inspect", "render"];
+const PURE = ["support", "evidence", "mesh", "rules", "diagnosis", "inspect", "change", "render"];
 
 /** What each part of src/ may import besides itself. A new folder has to be placed here. */
 const MAY_IMPORT: Record<string, string[]> = {

@@ -15,6 +15,8 @@ export interface KubeObject {
     deletionTimestamp?: string;
     /** Rises with each change of the spec. */
     generation?: number;
+    /** Kept for Services only, which have no generation. */
+    resourceVersion?: string;
     labels: Labels;
     annotations: Labels;
     ownerReferences?: { kind: string; name: string; controller?: boolean }[];
@@ -73,7 +75,17 @@ export interface Workload extends KubeObject {
     /** By container. */
     templatePorts?: Record<string, Container["ports"]>;
   };
-  status: { conditions: Condition[] };
+  /** `rollout` is absent for a Job, and in an older recording. */
+  status: { conditions: Condition[]; rollout?: Rollout };
+}
+
+export interface Rollout {
+  wanted: number;
+  /** Of the present template. */
+  updated: number;
+  ready: number;
+  /** Its controller has not seen the present spec, or pods of an earlier template are left. */
+  isReplacing: boolean;
 }
 
 export interface ServicePort {

@@ -1,7 +1,9 @@
 import type {
   V1Container,
   V1ContainerStatus,
+  V1DaemonSetStatus,
   V1Deployment,
+  V1DeploymentStatus,
   V1EndpointSlice,
   V1ObjectMeta,
   V1Pod,
@@ -15,6 +17,7 @@ import type {
   KubeObject,
   Labels,
   Pod,
+  Rollout,
   Service,
   Workload,
 } from "./kube-objects.js";
@@ -38,6 +41,7 @@ const KEPT_FLAGS = new Map([
 const KEPT_ENV = new Map([
   ["linkerd-proxy", KEPT_PROXY_ENV],
   ["istio-proxy", KEPT_ISTIO_ENV],
+  ["discovery", /^PILOT_DEBOUNCE_(AFTER|MAX)$/],
 ]);
 
 export interface RawObject {
@@ -128,6 +132,20 @@ export function keepPod(pod: V1Pod): Pod {
   };
 }
 
+function keepRollout({ kind, metadata, spec, status }: V1Deployment): Rollout | undefined {
+  if (kind === "Job" || !status) return undefined;
+  const counts: V1DeploymentStatus & Partial<V1DaemonSetStatus> = status;
+  const updated = counts.updatedReplicas ?? counts.updatedNumberScheduled ?? 0;
+  const wanted = spec?.replicas ?? counts.desiredNumberScheduled ?? 0;
+  const all = kind === "Deployment" ? (counts.replicas ?? 0) : wanted;
+  return {
+    wanted,
+    updated,
+    ready: counts.readyReplicas ?? counts.numberReady ?? 0,
+    isReplacing: (status.observedGeneration ?? 0) < (metadata?.generation ?? 0) || updated < all,
+  };
+}
+
 /** StatefulSets, DaemonSets and Jobs have the same shape in the fields that are kept. */
 export function keepWorkload(workload: V1Deployment): Workload {
   const { spec, status } = workload;
@@ -144,7 +162,7 @@ export function keepWorkload(workload: V1Deployment): Workload {
         (spec?.template.spec?.containers ?? []).map(keepContainer).map(({ name, ports }) => [name, ports]),
       ),
     },
-    status: { conditions: keepConditions(status?.conditions) },
+    status: { conditions: keepConditions(status?.conditions), rollout: keepRollout(workload) },
   };
 }
 
@@ -159,8 +177,10 @@ export function keepService(service: V1Service): Service {
     internalTrafficPolicy,
     publishNotReadyAddresses,
   } = service.spec ?? {};
+  const object = keepObject(service);
   return {
-    ...keepObject(service),
+    ...object,
+    metadata: { ...object.metadata, resourceVersion: service.metadata?.resourceVersion },
     spec: {
       type,
       clusterIP,

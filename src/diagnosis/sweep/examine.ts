@@ -28,6 +28,8 @@ const looksOf = derived(({ everywhere }: Sweep, evidence): Looks => {
   ];
 });
 
+export const glanceAt = (sweep: Sweep, evidence: Evidence): Evidence => looksOf(sweep, evidence)[0];
+
 function describeSweep({ everywhere, namespace, selector }: Sweep): string {
   return `${everywhere ? "every namespace" : `namespace ${namespace}`}${selector ? `, with labels ${selector.text}` : ""}`;
 }
