@@ -59,9 +59,13 @@ export function addClusterOptions(command: Command, timeoutSeconds = 10, maxPods
 }
 
 export function addReportOptions(command: Command): Command {
+  return addLeniencyOptions(
+    command.optionsGroup("Report:").addOption(outputOption("text", "json", "yaml", "junit", "markdown", "sarif")),
+  );
+}
+
+export function addLeniencyOptions(command: Command): Command {
   return command
-    .optionsGroup("Report:")
-    .addOption(outputOption("text", "json", "yaml", "junit", "markdown", "sarif"))
     .addOption(
       new Option("--fail-on <severity>", "the least severity that exits 1")
         .choices(["error", "warning"])

@@ -56,6 +56,7 @@ export async function collect<T>(
       const dueAt = (earlier ? startedAt + earlier.elapsedMs : Date.now()) + windowMs;
       await sleep(Math.max(0, dueAt - Date.now()), undefined, { signal: deadline });
     }
+    if (query.afterMs) await sleep(query.afterMs, undefined, { signal: deadline });
     const answer = await probe(query.request, sample);
     try {
       if (!answer.ok) return answer;

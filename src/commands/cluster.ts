@@ -3,6 +3,7 @@ import { type Collection, collect } from "../collect/collect.js";
 import type { Evidence } from "../evidence/evidence.js";
 import { type Recording, serializeRecording } from "../evidence/recording.js";
 import { Redactor } from "../evidence/redactor.js";
+import { isLoginRefused } from "../probes/kube-api.js";
 import { connect, type KubeConnection } from "../probes/kube-connection.js";
 import { type KubeContext, type KubeFlags, loadContext } from "../probes/kubeconfig.js";
 import { Prober } from "../probes/prober.js";
@@ -115,6 +116,8 @@ export class Cluster {
       });
       if (this.host.interrupt.aborted) throw new Interrupted();
       if (unusable) throw unusable;
+      // A command that looks again and again can outlive a token, so its next look logs in anew.
+      if ([...partial.entries.values()].some(({ read }) => isLoginRefused(read()))) this.#hangUp();
       // A copy, because questions that were only prefetched may still be cut off.
       return {
         recording: { ...partial, entries: new Map(partial.entries), context: this.#context?.name ?? "" },
@@ -136,10 +139,15 @@ export class Cluster {
   close(): void {
     this.host.interrupt.removeEventListener("abort", this.#stop);
     this.#closing.abort();
+    this.#hangUp();
+  }
+
+  #hangUp(): void {
     this.#connection?.then(
       ({ agent }) => agent.destroy(),
       () => {},
     );
+    this.#connection = undefined;
   }
 }
 

@@ -1,3 +1,7 @@
+import { examineRound } from "../change/gate/round.js";
+import { examineWatch } from "../change/harm.js";
+import { isGate } from "../evidence/gate.js";
+import { type Watch, watchShape } from "../evidence/watch.js";
 import { examineWithChange } from "../diagnosis/change/with-call.js";
 import { examineChange } from "../diagnosis/change.js";
 import { examine } from "../diagnosis/diagnose.js";
@@ -36,6 +40,16 @@ export function examineRecording(recording: Recording<unknown>, name: string): E
   if (recording.command === "check") {
     if (!isSweep(recording.question)) throw damagedRecording(name, "its question is damaged");
     return examineSweep(recording.question, new Evidence(recording));
+  }
+  if (recording.command === "gate") {
+    if (!isGate(recording.question)) throw damagedRecording(name, "its question is damaged");
+    return examineRound(recording.question, new Evidence(recording)).examination;
+  }
+  // A breach rests on many samples, and the recording holds the last. So it is judged as `check` would.
+  if (recording.command === "guard") {
+    const { watch } = recording.question as { watch?: Watch };
+    if (!watch || !watchShape(watch)) throw damagedRecording(name, "its question is damaged");
+    return examineWatch(watch, new Evidence(recording));
   }
   if (recording.command !== "diagnose")
     throw damagedRecording(name, `this meshdx has no command "${recording.command}"`);

@@ -29,7 +29,7 @@ export interface Answerer {
 }
 
 /** All that the evidence says, before the user's choices about what to let pass. */
-export interface Examination {
+export interface Examination extends Pick<Report, "expectations" | "guard"> {
   /** What was asked, in words. */
   subject: string;
   asked: Asked;
@@ -62,11 +62,12 @@ export function runAll<Q>(rules: readonly Rule<Q>[], question: Q, evidence: Evid
 
 export const draftsOf = ({ outcome }: Run): Draft[] => ("drafts" in outcome ? outcome.drafts : []);
 
-export function keeping(run: Run, isKept: (draft: Draft) => boolean): Run {
-  return "drafts" in run.outcome
-    ? { ...run, outcome: { ...run.outcome, drafts: run.outcome.drafts.filter(isKept) } }
-    : run;
+export function mapDrafts(run: Run, step: (draft: Draft) => Draft[]): Run {
+  return "drafts" in run.outcome ? { ...run, outcome: { ...run.outcome, drafts: run.outcome.drafts.flatMap(step) } } : run;
 }
+
+export const keeping = (run: Run, isKept: (draft: Draft) => boolean): Run =>
+  mapDrafts(run, (draft) => (isKept(draft) ? [draft] : []));
 
 export function raisedIn(runs: readonly Run[]): Raised[] {
   return runs.flatMap(({ rule, outcome, lead }) =>

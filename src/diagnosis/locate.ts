@@ -22,8 +22,8 @@ export function pointAtFiles(examination: Examination, manifests: readonly Manif
     culprit: located(draft.culprit),
     alternatives: draft.alternatives?.map(located),
   });
-  const runs = examination.runs.map(({ rule, outcome }) => ({
-    rule,
+  const runs = examination.runs.map(({ outcome, ...run }) => ({
+    ...run,
     outcome: "drafts" in outcome ? { ...outcome, drafts: outcome.drafts.map(pointed) } : outcome,
   }));
   return { ...examination, runs };

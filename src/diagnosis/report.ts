@@ -116,6 +116,29 @@ export interface IgnoreLine {
   isUnused: boolean;
 }
 
+/** What came of one call of `gate --expect`. */
+export interface ExpectationResult {
+  name: string;
+  status: "met" | "unmet" | "unknown";
+  detail: string;
+}
+
+/** One of the things that `guard` watches. "over" is past its threshold, and not yet for long enough. */
+export interface Signal {
+  name: "nacks" | "drift" | "endpoints" | "errors";
+  value: string;
+  limit: string;
+  state: "ok" | "over" | "breach" | "unknown";
+}
+
+export interface GuardResult {
+  samples: number;
+  /** As of the last sample. */
+  signals: Signal[];
+  /** After a breach. Without a `version`, `why` says why there is none to go back to. */
+  rollback?: { version?: string; why: string; command?: string };
+}
+
 export interface Report {
   schemaVersion: 1;
   verdict: Verdict;
@@ -125,6 +148,8 @@ export interface Report {
   answeredBy?: "proxy" | "application" | "undetermined";
   answeredByEvidence?: string[];
   summary?: Summary;
+  expectations?: ExpectationResult[];
+  guard?: GuardResult;
   paths: CallPath[];
   /** Root causes, the likeliest explanation first. */
   findings: Finding[];

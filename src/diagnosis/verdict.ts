@@ -67,6 +67,8 @@ export function toReport(examination: Examination, source: Report["source"], len
     answeredBy: answerer?.answeredBy,
     answeredByEvidence: answerer?.evidence,
     summary,
+    expectations: examination.expectations,
+    guard: examination.guard,
     paths,
     findings,
     unknowns,

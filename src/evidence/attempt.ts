@@ -51,6 +51,15 @@ export function unwrap<T>(result: Attempt<T>): T {
   throw result.obstacle;
 }
 
+/** Starts the questions of a step whose result may be wanted later, without waiting for them. */
+export function ahead(step: () => unknown): void {
+  try {
+    attempt(step);
+  } catch (thrown) {
+    if (!(thrown instanceof Pending)) throw thrown;
+  }
+}
+
 /** Like `map`, but every item runs before anything is thrown, so that all their questions are asked side by side. */
 export function mapTogether<T, R>(items: readonly T[], step: (item: T) => R): R[] {
   const results: R[] = [];

@@ -29,7 +29,7 @@ export interface FilterSpec {
   type: string;
   requestHeaderModifier?: HeaderModifierSpec;
   responseHeaderModifier?: HeaderModifierSpec;
-  requestRedirect?: { statusCode?: number };
+  requestRedirect?: { statusCode?: number; hostname?: string; path?: { replaceFullPath?: string; replacePrefixMatch?: string } };
 }
 
 export interface RouteMatchSpec {

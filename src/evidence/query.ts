@@ -68,6 +68,8 @@ export interface Query<T> {
   /** What `keep` gives is plain JSON already, and too large to copy. */
   readonly keepsJson?: true;
   decode(kept: unknown): T;
+  /** It is sent this long after it is first wanted. */
+  readonly afterMs?: number;
   /** Set for Kubernetes objects, so that the answer can be worked out from other lists. */
   readonly objects?: ObjectsAsked;
 }

@@ -8,6 +8,10 @@ export interface Sweep extends Pick<Question, "maxPods" | "mesh" | "meshNamespac
   namespace: string;
   everywhere: boolean;
   selector?: { text: string; matchExpressions: NonNullable<LabelSelector["matchExpressions"]> };
+  /** Objects that are in scope whatever their labels, by their full names. */
+  named?: string[];
+  /** A gate looks at what has been written, so it leaves the validators out. */
+  skipsValidators?: boolean;
   /** How many Envoys' configs are read. Absent where their size decides. */
   maxDumps?: number;
 }
@@ -27,6 +31,7 @@ const sweepShape = shape({
       ),
     }),
   ),
+  named: absentOr(listOfEach(text)),
   maxPods: count,
   maxDumps: absentOr(count),
   mesh: absentOr(oneOf("linkerd", "istio")),

@@ -55,11 +55,15 @@ function notKubernetes({ server }: KubeConnection): Gap {
   });
 }
 
+const LOGIN_REFUSED = "the API server rejected the credentials, which have expired or are wrong";
+
+export const isLoginRefused = (answer: Observation<unknown>): boolean => !answer.ok && answer.detail === LOGIN_REFUSED;
+
 /** Words an HTTP error from the API server. */
 export function refusalGap(status: number | undefined, body: string): Gap {
   const message = statusMessage(body) ?? `HTTP ${status}`;
   if (status === 401) {
-    return gap("unreachable", "the API server rejected the credentials, which have expired or are wrong", {
+    return gap("unreachable", LOGIN_REFUSED, {
       help: LOG_IN,
     });
   }

@@ -99,9 +99,21 @@ function ruleCases(report: Report, { rules }: Summary, failOn: FailOn): TestCase
   ];
 }
 
+const EXPECTATION_RESULTS = { met: undefined, unmet: "failure", unknown: "skipped" } as const;
+
+function expectationCases({ expectations = [] }: Report): TestCase[] {
+  return expectations.map(({ name, status, detail }) => ({
+    group: "expectation",
+    name,
+    result: EXPECTATION_RESULTS[status],
+    message: detail,
+  }));
+}
+
 export function reportJunit(unsafe: Report, failOn: FailOn): string {
   const report = sanitized(unsafe);
-  const cases = report.summary ? ruleCases(report, report.summary, failOn) : findingCases(report, failOn);
+  const ofRules = report.summary ? ruleCases(report, report.summary, failOn) : findingCases(report, failOn);
+  const cases = [...expectationCases(report), ...ofRules];
   const count = (result: TestCase["result"]): number => cases.filter((each) => each.result === result).length;
   const totals = `tests="${cases.length}" failures="${count("failure")}" errors="${count("error")}"`;
   return [

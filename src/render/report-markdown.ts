@@ -1,6 +1,6 @@
 import type { Finding, Report } from "../diagnosis/report.js";
 import { present } from "../rules/wording.js";
-import { plural } from "../support/text.js";
+import { capitalize, plural } from "../support/text.js";
 import { pathLines } from "./path-text.js";
 import { paintFor, sanitized } from "./style.js";
 import {
@@ -10,6 +10,7 @@ import {
   axisAndStream,
   axisDetail,
   ignoredLine,
+  rollbackLine,
   ignoreReasons,
   place,
   recordingLabel,
@@ -79,6 +80,12 @@ export function reportMarkdown(unsafe: Report): string {
       ["Covered", covered],
       ["Status", answererLine(report)],
       ["Let pass", ignoredLine(report)],
+      ...(report.expectations ?? []).map(({ name, status }): [string, string] => [`Expectation ${status}`, name]),
+      ...(report.guard?.signals ?? []).map(({ name, value, limit, state }): [string, string] => [
+        capitalize(name),
+        `${value} (${limit}): ${state}`,
+      ]),
+      ["Rollback", [rollbackLine(report), report.guard?.rollback?.command].join(" ").trim() || undefined],
     ]),
     ...report.paths.map((path) => fenced([...pathLines(path, true, paint), ...path.facts])),
     ...report.findings.slice(0, MOST_FINDINGS).flatMap(findingBlocks),

@@ -1,6 +1,7 @@
 import type { Finding, Report, Unknown } from "../diagnosis/report.js";
 import { groupBy } from "../support/collections.js";
 import { capitalize, listOf } from "../support/text.js";
+import { signalTable } from "./guard.js";
 import { pathLines } from "./path-text.js";
 import { paintFor, sanitized, type Terminal, wrap } from "./style.js";
 import { columns } from "./table.js";
@@ -10,7 +11,9 @@ import {
   answererLine,
   axisAndStream,
   axisDetail,
+  EXPECTED,
   ignoredLine,
+  rollbackLine,
   ignoreReasons,
   place,
   recordingLabel,
@@ -88,6 +91,14 @@ export function reportText(unsafe: Report, terminal: Terminal, shown: readonly s
       ...path.facts.map((fact) => `  ${paint.dim(wrap(fact, 2, terminal))}`),
     ]),
     ...report.findings.map((finding) => findingLines(finding, terminal)),
+    columns(
+      (report.expectations ?? []).map(({ name, status }) => [
+        paint[COLORS[EXPECTED[status]]](AXIS_MARKS[EXPECTED[status]]),
+        name,
+      ]),
+    ),
+    report.guard ? signalTable(report.guard.signals, terminal) : [],
+    [...present(rollbackLine(report)), ...(report.guard?.rollback?.command ? [`  ${report.guard.rollback.command}`] : [])],
     ...unknownBlocks(report.unknowns, terminal),
     unusedIgnores(report).map(
       (line) => `${paint.yellow.bold("warning:")} ${wrap(unusedIgnoreText(line), 9, terminal)}`,

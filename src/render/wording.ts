@@ -119,3 +119,10 @@ export function ignoreReasons({ ignored: { lines = [] } }: Report): string[] {
 
 export const unusedIgnores = ({ ignored: { lines = [] } }: Report): IgnoreLine[] =>
   lines.filter(({ isUnused }) => isUnused);
+
+export const EXPECTED = { met: "ok", unmet: "error", unknown: "unknown" } as const;
+
+export function rollbackLine({ guard }: Report): string | undefined {
+  const { version, why } = guard?.rollback ?? {};
+  return why && (version ? `Go back to version ${version}. ${why}` : `No version to go back to. ${why}`);
+}

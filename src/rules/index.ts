@@ -4,6 +4,7 @@ import type { Change } from "../evidence/manifest.js";
 import { compareText } from "../support/collections.js";
 import { UsageError } from "../support/errors.js";
 import { suggestion } from "../support/nearest.js";
+import * as change from "./change/index.js";
 import { resourceNotServed } from "./envoy/behavior/resource-not-served.js";
 import * as envoyCall from "./envoy/call-index.js";
 import * as envoyConfig from "./envoy/config-index.js";
@@ -26,6 +27,8 @@ export const ENVOY_CALL_RULES: readonly Rule<EnvoyQuestion>[] = inOrder(...Objec
 export const WRITE_RULES: readonly Rule<Change>[] = inOrder(...Object.values(write));
 export const ANNOTATION_RULES: readonly Rule<Change>[] = [linkerdAnnotationInvalid, istioAnnotationInvalid];
 export const LOCKOUT_RULES: readonly Rule<Change>[] = [linkerdCallersLockedOut, istioCallersLockedOut];
+/** `gate` and `guard` raise these, from more than one look. */
+export const CHANGE_RULES: readonly RuleInfo[] = inOrder(...Object.values(change));
 /** Those of WRITE_RULES that need no change, and so serve `check`. */
 export const VALIDATOR_RULES: readonly Rule<ValidatorQuestion>[] = inOrder(...Object.values(validators));
 
@@ -36,6 +39,7 @@ export const RULES: readonly RuleInfo[] = [
   ...inOrder<RuleInfo>(...WRITE_RULES, notWritten),
   ...ANNOTATION_RULES,
   ...LOCKOUT_RULES,
+  ...CHANGE_RULES,
   ...inOrder<RuleInfo>(resourceNotServed, ...ENVOY_CALL_RULES, ...Object.values(envoyConfig)),
 ];
 

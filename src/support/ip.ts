@@ -57,3 +57,9 @@ export function ipv6FromBigInt(value: bigint): string {
       .replace(/(.{4})(?!$)/g, "$1:"),
   );
 }
+
+/** One spelling for a network or a lone address. */
+export function formatCidr(cidr: string): string {
+  const [address = "", prefix = isIPv6(address) ? 128 : 32] = cidr.split("/");
+  return `${canonicalIp(address)}/${prefix}`;
+}

@@ -90,12 +90,17 @@ test("the ids of the write axis are those that were promised", () => {
 });
 
 test("the other ids of validate are those that were promised", () => {
-  expect([...ANNOTATION_RULES, ...LOCKOUT_RULES].map(({ id }) => id)).toEqual([
+  expect([...ANNOTATION_RULES, CHANGE_RULES, ...LOCKOUT_RULES].map(({ id }) => id)).toEqual([
     "linkerd/annotation-invalid",
     "istio/annotation-invalid",
     "linkerd/callers-locked-out",
     "istio/callers-locked-out",
   ]);
+});
+
+test("the ids of gate and guard are those that were promised", () => {
+  const promised = "canary-worse endpoints-unhealthy expectation-unmet nack-ratio not-converged not-deleted";
+  expect(CHANGE_RULES.map(({ id }) => id)).toEqual(promised.split(" ").map((name) => `change/${name}`));
 });
 
 test("a rule explains only other rules that exist", () => {

@@ -15,5 +15,5 @@ export async function watchOf(flags: WatchFlags, cluster: Cluster, host: Host): 
   const source = await xdsSource(flags, host);
   if (flags.admin) return { sweeps: [], envoys: unique(flags.admin).map((address) => proxyAt(address, source)) };
   if (source) throw new UsageError("No Envoy was named.", "Add --admin HOST:PORT for each.");
-  return { sweeps: [sweepOf(flags, cluster)], envoys: [] };
+  return { sweeps: [{ ...sweepOf(flags, cluster), skipsValidators: true }], envoys: [] };
 }

@@ -37,7 +37,11 @@ export class Parts {
   readonly origins = new Map<object, Origin>();
   /** Types of resource that lint does not know. */
   readonly otherTypes = new Set<string>();
-  readonly #redactor = new Redactor();
+  readonly #redactor: Redactor;
+
+  constructor(redactor: Redactor) {
+    this.#redactor = redactor;
+  }
 
   #refuse({ document, at }: Origin, why: string, help = KINDS_HELP): never {
     throw new UsageError(`${document.file}:${document.lineOf(at) ?? 1}: ${why}.`, help);

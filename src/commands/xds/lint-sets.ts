@@ -1,5 +1,6 @@
 import type { LintOptions } from "../../diagnosis/envoy/lint.js";
 import { type Resource, XDS_TYPES } from "../../evidence/envoy/resources.js";
+import { Redactor } from "../../evidence/redactor.js";
 import type { LintedSet } from "../../rules/envoy/config-rule.js";
 import { unique } from "../../support/collections.js";
 import type { Document } from "./documents.js";
@@ -24,8 +25,9 @@ function joined(proxy: LintedSet, loose: LintedSet): LintedSet {
 export function gather(
   documents: readonly Document[],
   isWhole: boolean,
+  redactor = new Redactor(),
 ): { sets: LintedSet[]; locate: LintOptions["locate"]; notes: string[]; otherTypes: string[] } {
-  const parts = new Parts();
+  const parts = new Parts(redactor);
   for (const document of documents) parts.add(document.value, { document, at: [] });
   const loose = { ...parts.loose, resources: latest(parts.loose.resources) };
   const [proxy, second] = parts.proxies;

@@ -117,7 +117,7 @@ const planOf = derived((sweep: Sweep, glance) => {
   return {
     reach,
     units: [
-      { run: (evidence: Evidence) => runAll(VALIDATOR_RULES, validated, evidence) },
+      { run: (evidence: Evidence) => (sweep.skipsValidators ? [] : runAll(VALIDATOR_RULES, validated, evidence)) },
       ...reach.holdings.flatMap((holding) => unitsOf(holding, sweep, seating.seats)),
     ],
     limits: [...reach.limits, ...absentIstiods(istio, meshNamespace, glance), ...istioLimits(istio, seating)],

@@ -3,6 +3,7 @@ import { parseAdminJson } from "../envoy/admin.js";
 import { type Dump, readDump } from "../envoy/dump.js";
 import { redactText } from "../envoy/redact.js";
 import { type XdsType, xdsTypeOf } from "../envoy/resources.js";
+import type { Write } from "../gate.js";
 import type { KubeObject } from "../kube-objects.js";
 import { keepObject, type RawObject } from "../kube-redaction.js";
 import type { Query } from "../query.js";
@@ -151,4 +152,34 @@ export function registeredHosts(replica: KubeObject): Query<string[]> {
   return debugQuery("istiod-services", replica, "", (answer) =>
     listIn<{ hostname?: string }>(answer).flatMap(({ hostname }) => hostname ?? []),
   );
+}
+
+/** Which write of each object a replica last heard of. Unlike `cachedObjects`, it has the Gateway API's too. */
+export function cachedRevisions(replica: KubeObject): Query<Write[]> {
+  const query = debugQuery<Write[]>("istiod-objects", replica, "", (answer) =>
+    listIn<RawObject>(answer).flatMap((raw): Write[] => {
+      const { kind, metadata } = keepObject(raw);
+      const { namespace, name, creationTimestamp: created, generation: number = 0 } = metadata;
+      const isDerived = Object.keys(raw.metadata?.annotations ?? {}).some((key) => key.startsWith("internal.istio.io/"));
+      return isDerived ? [] : [{ group: raw.apiVersion?.split("/")[0] ?? "", kind, namespace, name, revision: { created, number } }];
+    }),
+  );
+  return { ...query, key: `${query.key} revisions` };
+}
+
+interface RawService {
+  Attributes?: { ServiceRegistry?: string; Name?: string; Namespace?: string };
+  creationTime?: string;
+  ResourceVersion?: string;
+}
+
+export function registeredRevisions(replica: KubeObject): Query<Write[]> {
+  const query = debugQuery<Write[]>("istiod-services", replica, "", (answer) =>
+    listIn<RawService>(answer).flatMap(({ Attributes = {}, creationTime: created = "", ResourceVersion }): Write[] => {
+      const { ServiceRegistry, Name: name = "", Namespace: namespace = "" } = Attributes;
+      const revision = { created, number: Number(ResourceVersion ?? 0) };
+      return ServiceRegistry === "Kubernetes" ? [{ group: "", kind: "Service", namespace, name, revision }] : [];
+    }),
+  );
+  return { ...query, key: `${query.key} revisions` };
 }

@@ -1,4 +1,3 @@
-import { attempt, MissingEvidence } from "../../evidence/attempt.js";
 import { derived, type Evidence, type Lens } from "../../evidence/evidence.js";
 import type { KubeObject } from "../../evidence/kube-objects.js";
 import { ALL_NAMESPACES } from "../../evidence/kube-queries.js";
@@ -11,7 +10,7 @@ import { allNamed, fullName, refOf } from "../kube/refs.js";
 import { USUAL_NAMESPACE } from "../linkerd/install.js";
 import { predictedStatuses } from "../linkerd/predicted-status.js";
 import { otherDomainIn } from "../linkerd/profile-names.js";
-import { fewLists, inNamespace } from "../sweep/lens.js";
+import { fewLists, inNamespace, passingGaps } from "../sweep/lens.js";
 import { applied } from "./applied.js";
 import { rewrittenSlices, rolledPods } from "./offspring.js";
 import { type Proposal, proposalOf } from "./proposal.js";
@@ -61,16 +60,6 @@ function laidOver({ byResource }: Proposal): Lens {
     for (const object of written) live.set(keyOf(object), applied(object, live.get(keyOf(object)), now));
     const all = [...live.values()];
     return observed(query.objects?.name === undefined ? all : all[0]);
-  };
-}
-
-/** What a lens could not read is the gap of the answer that it was working out. */
-function passingGaps(lens: Lens): Lens {
-  return (query, evidence) => {
-    const answer = attempt(() => lens(query, evidence));
-    if (answer.ok) return answer.value;
-    if (answer.obstacle instanceof MissingEvidence) return answer.obstacle.gap;
-    throw answer.obstacle;
   };
 }
 

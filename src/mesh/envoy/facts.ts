@@ -33,8 +33,16 @@ function timeoutFact(trace: Trace): string {
 }
 
 /** A route's policy replaces its virtual host's whole. */
-function retryFact({ route, host }: Trace): string {
-  const policy = route?.value.route?.retry_policy ?? host?.value.retry_policy;
+const retryPolicyOf = ({ route, host }: Trace) => route?.value.route?.retry_policy ?? host?.value.retry_policy;
+
+/** How often the call may be tried again. */
+export function retriesOf(trace: Trace): number {
+  const { retry_on = "", num_retries = 1 } = retryPolicyOf(trace) ?? {};
+  return retry_on.trim() === "" ? 0 : num_retries;
+}
+
+function retryFact(trace: Trace): string {
+  const policy = retryPolicyOf(trace);
   const { retry_on = "", num_retries = 1, per_try_timeout = "0s", retriable_status_codes: codes } = policy ?? {};
   const conditions = retry_on.split(",").flatMap((written) => {
     const condition = written.trim();

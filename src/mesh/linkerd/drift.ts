@@ -27,14 +27,14 @@ export function lasting(differences: (evidence: Evidence) => string[], evidence:
   return first.length === 0 ? [] : differences(evidence.later()).filter((difference) => first.includes(difference));
 }
 
-function compare(declared: readonly string[], served: readonly string[]): string[] {
+export function compare(declared: readonly string[], served: readonly string[]): string[] {
   return [
     ...served.filter((fact) => !declared.includes(fact)).map((fact) => `serves ${fact}`),
     ...declared.filter((fact) => !served.includes(fact)).map((fact) => `lacks ${fact}`),
   ];
 }
 
-function unanswered({ end }: Served<unknown>): string[] {
+export function unanswered({ end }: Served<unknown>): string[] {
   return [end ? `ends the stream with ${describeEnd(end)}` : "leaves the stream silent"];
 }
 

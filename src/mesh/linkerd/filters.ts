@@ -1,14 +1,16 @@
 import type { FilterSpec, HeaderModifierSpec } from "../../evidence/gateway-api.js";
 
-/** Values are left out: they are recorded only as digests. */
-type HeaderChanges = { added: string[]; set: string[]; removed: string[] };
+/** `values` are those of the added and set headers, as digests. */
+type HeaderChanges = { added: string[]; set: string[]; removed: string[]; values: string[] };
 
 export type Filter =
   | ({ type: "request-headers" } & HeaderChanges)
   | ({ type: "response-headers" } & HeaderChanges)
-  | { type: "redirect"; status: number }
+  | { type: "redirect"; status: number; to?: string }
   /** The proxy answers by itself. `status` is an HTTP code, a gRPC code's name, or "reset". */
   | { type: "failure"; status: string; message: string };
+
+type Header = { name: string; value: string | Uint8Array };
 
 const lowerCase = (names: string[]): string[] => names.map((name) => name.toLowerCase());
 
@@ -18,17 +20,20 @@ export function headerFilter(
     add = [],
     set = [],
     remove = [],
-  }: { add?: { name: string }[]; set?: { name: string }[] } & Pick<HeaderModifierSpec, "remove">,
+  }: { add?: Header[]; set?: Header[] } & Pick<HeaderModifierSpec, "remove">,
 ): Filter {
   const names = (headers: { name: string }[]): string[] => lowerCase(headers.map(({ name }) => name));
-  return { type, added: names(add), set: names(set), removed: lowerCase(remove) };
+  const values = [...add, ...set].map(({ value }) => Buffer.from(value).toString());
+  return { type, added: names(add), set: names(set), removed: lowerCase(remove), values };
 }
 
 export function declaredFilters(specs: readonly FilterSpec[] = []): Filter[] {
   return specs.flatMap(({ requestHeaderModifier, responseHeaderModifier, requestRedirect }): Filter[] => {
     if (requestHeaderModifier) return [headerFilter("request-headers", requestHeaderModifier)];
     if (responseHeaderModifier) return [headerFilter("response-headers", responseHeaderModifier)];
-    return requestRedirect ? [{ type: "redirect", status: requestRedirect.statusCode ?? 301 }] : [];
+    if (!requestRedirect) return [];
+    const { statusCode: status = 301, hostname = "", path } = requestRedirect;
+    return [{ type: "redirect", status, to: hostname + (path?.replaceFullPath ?? path?.replacePrefixMatch ?? "") || undefined }];
   });
 }
 

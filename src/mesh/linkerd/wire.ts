@@ -125,8 +125,10 @@ export function readFilter({ kind }: WireFilter): Filter {
       const type = kind.case === "requestHeaderModifier" ? "request-headers" : "response-headers";
       return headerFilter(type, { add: add?.headers, set: set?.headers, remove });
     }
-    case "redirect":
-      return { type: "redirect", status: kind.value.status || 301 };
+    case "redirect": {
+      const { status, host, path } = kind.value;
+      return { type: "redirect", status: status || 301, to: host + (path?.replace.value ?? "") || undefined };
+    }
     case "invalid":
       return { type: "failure", status: "reset", message: kind.value.message };
     case "forbidden":

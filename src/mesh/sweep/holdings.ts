@@ -10,6 +10,7 @@ import { isDenied } from "../istio/declared.js";
 import { hasProxy, isAmbient } from "../istio/proxy.js";
 import { prefetchKube } from "../kube/ends.js";
 import { livePods } from "../kube/pods.js";
+import { fullName } from "../kube/refs.js";
 import { selects } from "../kube/selectors.js";
 import { selectedPods, servicesIn, tcpServicePorts } from "../kube/services.js";
 import { type CallingWorkload, workloadsOf } from "../kube/workloads.js";
@@ -93,7 +94,7 @@ const isTakenBy = ({ status }: RouteObject, mesh: Mesh): boolean =>
 /** None for a namespace that no mesh has a part in. One of `assumed` has a part, with or without a sign of it. */
 export function holdingsIn(
   namespace: string,
-  { selector, mesh: chosen }: Pick<Sweep, "selector" | "mesh">,
+  { selector, named, mesh: chosen }: Pick<Sweep, "selector" | "named" | "mesh">,
   evidence: Evidence,
   assumed: readonly Mesh[] = [],
 ): Holding[] {
@@ -113,7 +114,8 @@ export function holdingsIn(
   const present = MESHES.filter(isPresent);
   // Both meshes write a status on a route, so that tells only where nothing else does.
   const meshes = present.length > 0 ? present : MESHES.filter((mesh) => routes.some((route) => isTakenBy(route, mesh)));
-  const includes = ({ metadata }: KubeObject): boolean => !selector || selects(selector, metadata.labels);
+  const includes = ({ kind, metadata }: KubeObject): boolean =>
+    !selector || selects(selector, metadata.labels) || named?.includes(fullName({ kind, ...metadata })) === true;
 
   return meshes.flatMap((mesh): Holding[] => {
     const { holds, isControlPlane } = SIGNS[mesh];

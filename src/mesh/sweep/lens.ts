@@ -1,3 +1,4 @@
+import { attempt, MissingEvidence } from "../../evidence/attempt.js";
 import type { Lens } from "../../evidence/evidence.js";
 import type { KubeObject, Pod } from "../../evidence/kube-objects.js";
 import { ALL_NAMESPACES, list, NAMESPACES } from "../../evidence/kube-queries.js";
@@ -29,5 +30,15 @@ export function fewLists(isWide: boolean): Lens {
     const items = all.value as KubeObject[];
     if (name !== undefined) return observed(named(items, name) ?? null);
     return observed(byField ? byField(items, value) : inNamespace(items, namespace));
+  };
+}
+
+/** What a lens could not read is the gap of the answer that it was working out. */
+export function passingGaps(lens: Lens): Lens {
+  return (query, evidence) => {
+    const answer = attempt(() => lens(query, evidence));
+    if (answer.ok) return answer.value;
+    if (answer.obstacle instanceof MissingEvidence) return answer.obstacle.gap;
+    throw answer.obstacle;
   };
 }

@@ -1,3 +1,4 @@
+import type { PlainEnvoy } from "../../../evidence/envoy/proxy.js";
 import { XDS, XDS_TYPES } from "../../../evidence/envoy/resources.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import { configOf, resourceRef } from "../../../mesh/envoy/config.js";
@@ -11,8 +12,8 @@ import { bearingOf } from "../held-subjects.js";
 import { lint } from "../lint.js";
 import { reasonsFor } from "../reasons.js";
 
-function draftOf(refusal: Refusal, asked: Asked, evidence: Evidence): Draft {
-  const { proxy } = asked;
+/** With `asked`, it also explains what that call meets. */
+export function rejectionDraft(refusal: Refusal, proxy: PlainEnvoy, evidence: Evidence, asked?: Asked): Draft {
   const { type, text, seen } = refusal;
   const dump = dumpOf(proxy, evidence);
   const flaws = reasonsFor(refusal, proxy, evidence);
@@ -39,7 +40,7 @@ function draftOf(refusal: Refusal, asked: Asked, evidence: Evidence): Draft {
     scopes: [
       "rejected/",
       ...names.map((name) => scopeOf({ type, name })),
-      ...(resource ? bearingOf(resource, asked, evidence) : []),
+      ...(resource && asked ? bearingOf(resource, asked, evidence) : []),
     ],
     rejection: {
       text,
@@ -91,6 +92,6 @@ export const heldRejected = defineRule({
     const predicted = type === "lds" ? startFailures(subject, evidence) : [];
     return predicted.length > 0
       ? predicted
-      : refusalsOf(type, proxy, evidence).map((each) => draftOf(each, subject, evidence));
+      : refusalsOf(type, proxy, evidence).map((each) => rejectionDraft(each, proxy, evidence, subject));
   },
 });

@@ -1,0 +1,13 @@
+import type { KubeObject } from "../kube-objects.js";
+import { type Metrics, scrape } from "../metrics.js";
+import type { Query } from "../query.js";
+
+const MONITORING_PORT = 15014;
+
+/** What a replica has counted of the events that it was sent and the pushes that it has finished. */
+export function pushCounters({ metadata: { namespace, name } }: KubeObject, afterMs?: number): Query<Metrics> {
+  const query = scrape("istiod-pushes", { namespace, pod: name, port: MONITORING_PORT }, "pilot_", (family) =>
+    /^pilot_(inbound_updates|debounce_time_count|pushcontext_init_seconds_(sum|count))$/.test(family),
+  );
+  return afterMs === undefined ? query : { ...query, key: `${query.key} again`, afterMs };
+}
