@@ -4,6 +4,7 @@ import type { DiagnoseFlags } from "../commands/diagnose.js";
 import type { ExplainFlags } from "../commands/explain.js";
 import type { ReportFlags } from "../commands/reporting.js";
 import { addCheck } from "./check.js";
+import { addHistory } from "./history.js";
 import {
   addClusterOptions,
   addReportOptions,
@@ -79,6 +80,7 @@ export function addJudgingCommands(program: Command, run: Run): void {
   addDiagnose(program, run);
   addCheck(program, run);
   addValidate(program, run);
+  addHistory(program, run);
 
   addReportOptions(
     program

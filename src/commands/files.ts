@@ -20,8 +20,12 @@ const REASONS: Record<string, string> = {
   EISDIR: "it is a folder",
   EACCES: "permission denied",
   ENOSPC: "the disk is full",
+  EDQUOT: "the disk quota is used up",
+  EFBIG: "the file is larger than this system allows",
+  EROFS: "the disk is read-only",
+  ENOTDIR: "a part of the path is not a folder",
 };
-const reasonOf = (error: unknown): string => REASONS[codeOf(error) ?? ""] ?? codeOf(error) ?? "unknown error";
+export const reasonOf = (error: unknown): string => REASONS[codeOf(error) ?? ""] ?? codeOf(error) ?? "unknown error";
 
 /** Relative to the working folder, which in CI is the repository's root, for a file that lies under it. */
 export function uriOf(file: string): string | undefined {
