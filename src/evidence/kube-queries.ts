@@ -20,7 +20,7 @@ interface RawList {
 
 export const ALL_NAMESPACES = "*";
 
-const resourceName = ({ plural, group }: Resource<unknown>): string => (group ? `${plural}.${group}` : plural);
+export const resourceName = ({ plural, group }: Resource<unknown>): string => (group ? `${plural}.${group}` : plural);
 
 function pathsOf({ group, versions, plural }: Resource<unknown>, namespace: string, suffix: string): string[] {
   const scope = namespace === ALL_NAMESPACES ? "" : `/namespaces/${encodeURIComponent(namespace)}`;

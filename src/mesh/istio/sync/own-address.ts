@@ -10,7 +10,7 @@ function isForItself(resource: Resource, ips: readonly string[]): boolean {
 }
 
 /** The whole address, also inside a name. A range is a policy's, whose author wrote it. */
-const mentionsOf = (ip: string): RegExp =>
+export const mentionsOf = (ip: string): RegExp =>
   new RegExp(`(?<![\\da-f.]|"address_prefix":")${ip.replaceAll(".", "\\.")}(?![\\da-f])`, "g");
 
 /** A Sidecar's ingress puts the proxy's address into its inbound clusters, and into the names of filter chains and stats. */
