@@ -24,8 +24,13 @@ const ofEnvoy = derived((envoy: PlainEnvoy, evidence): Run[] => {
   const dump = attempt(() => dumpOf(envoy, evidence));
   if (!dump.ok) return [{ rule: heldRejected, outcome: { obstacle: dump.obstacle } }];
   const rejections = mapTogether(XDS_TYPES, (type): Run => {
-    const found = guarded(heldRejected.id, () => refusalsOf(type, envoy, evidence).map((each) => rejectionDraft(each, envoy, evidence)));
-    return { rule: heldRejected, outcome: found.ok ? { scope: "", drafts: found.value } : { obstacle: found.obstacle } };
+    const found = guarded(heldRejected.id, () =>
+      refusalsOf(type, envoy, evidence).map((each) => rejectionDraft(each, envoy, evidence)),
+    );
+    return {
+      rule: heldRejected,
+      outcome: found.ok ? { scope: "", drafts: found.value } : { obstacle: found.obstacle },
+    };
   });
   // Rejections and warming are told by what is seen live, and not a second time from the dump.
   const { resources, complete, bootstrap } = dump.value;
@@ -69,7 +74,10 @@ export function examineWatch(watch: Watch, evidence: Evidence): Examination {
     asked: { namesCall: false, context: watch.sweeps[0]?.context, isSweep: true },
     skipped: { ...seen[0]?.skipped, write: "no file was given" },
     runs: seen.flatMap(({ runs }) => runs),
-    limits: all.flatMap(({ limits = [], blocked }) => [...limits, ...(blocked && blocked.what !== "scope" ? [blocked] : [])]),
+    limits: all.flatMap(({ limits = [], blocked }) => [
+      ...limits,
+      ...(blocked && blocked.what !== "scope" ? [blocked] : []),
+    ]),
     notes: unique(seen.flatMap(({ notes }) => notes)),
     inventory: joined(seen.flatMap(({ inventory }) => inventory ?? [])),
     checked: seen.some(({ checked }) => checked),
@@ -80,11 +88,14 @@ export function examineWatch(watch: Watch, evidence: Evidence): Examination {
 export const familyOf = (finding: Finding): Finding[] => [finding, ...finding.explains.flatMap(familyOf)];
 
 /** The rule and the object. A field's index moves when an item is put before it, so that is left out. */
-export const errorKey = ({ rule, culprit }: Pick<Finding, "rule" | "culprit">): string => `${rule} ${identityOf(culprit)}`;
+export const errorKey = ({ rule, culprit }: Pick<Finding, "rule" | "culprit">): string =>
+  `${rule} ${identityOf(culprit)}`;
 
 export const rootsOf = ({ runs, asked }: Examination): Finding[] => toFindings(raisedIn(runs), [], asked);
 
-export function errorsIn(findings: readonly Pick<Finding, "rule" | "culprit" | "message" | "severity">[]): KnownError[] {
+export function errorsIn(
+  findings: readonly Pick<Finding, "rule" | "culprit" | "message" | "severity">[],
+): KnownError[] {
   const errors = findings.filter(({ severity }) => severity === "error");
   return errors.map(({ rule, culprit, message }) => ({ rule, culprit, message }));
 }

@@ -2,7 +2,7 @@ import { mapTogether, together } from "../evidence/attempt.js";
 import type { Evidence } from "../evidence/evidence.js";
 import { scopeOf, type Watch } from "../evidence/watch.js";
 import { listOf } from "../support/text.js";
-import type { Content } from "./content/content.js";
+import { contentOf } from "./content/live.js";
 import { changesNothing, type Plan } from "./history/plan.js";
 import { planObjects } from "./history/plan-objects.js";
 import { planServed } from "./history/plan-served.js";
@@ -24,9 +24,7 @@ export interface Choice {
   current?: Version;
 }
 
-export type ContentOf = (watch: Watch, evidence: Evidence) => Content;
-
-function plannerOf(watch: Watch, evidence: Evidence, contentOf: ContentOf): (version: Version) => Plan {
+function plannerOf(watch: Watch, evidence: Evidence): (version: Version) => Plan {
   if (watch.envoys.length > 0) {
     const content = contentOf(watch, evidence);
     return (version) => planServed(version.content, content);
@@ -46,18 +44,13 @@ function healthIn({ percent, unseen }: Prospect): string {
 }
 
 /** `versions` are those of the watch's scope. It throws an obstacle where what is live cannot be read. */
-export function chooseRollback(
-  versions: readonly Version[],
-  watch: Watch,
-  evidence: Evidence,
-  contentOf: ContentOf,
-): Choice {
+export function chooseRollback(versions: readonly Version[], watch: Watch, evidence: Evidence): Choice {
   if (versions.length === 0) return { why: `The history has no version of ${scopeOf(watch)}.`, passedOver: [] };
   const all = newestFirst(versions);
   const good = all.filter((version) => !flawOf(version));
   const [prospects, planFor] = together(
     () => new Map(mapTogether(good, (version) => [version, prospectOf(version, watch, evidence)] as const)),
-    () => (good.length > 0 ? plannerOf(watch, evidence, contentOf) : undefined),
+    () => (good.length > 0 ? plannerOf(watch, evidence) : undefined),
   );
   // The sort is stable, so the newest among equals comes first.
   const [first] = [...prospects]
@@ -82,10 +75,10 @@ export function chooseRollback(
 }
 
 /** The way to a version that the user named, with all that speaks against it. */
-export function forceRollback(target: Version, watch: Watch, evidence: Evidence, contentOf: ContentOf): Choice {
+export function forceRollback(target: Version, watch: Watch, evidence: Evidence): Choice {
   const [prospect, planFor] = together(
     () => prospectOf(target, watch, evidence),
-    () => plannerOf(watch, evidence, contentOf),
+    () => plannerOf(watch, evidence),
   );
   const plan = planFor(target);
   const warnings = [flawOf(target), deadIn(prospect)].flatMap((each) => (each ? [`Warning: ${each}.`] : []));

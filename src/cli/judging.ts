@@ -3,8 +3,8 @@ import type { DemoFlags } from "../commands/demo.js";
 import type { DiagnoseFlags } from "../commands/diagnose.js";
 import type { ExplainFlags } from "../commands/explain.js";
 import type { ReportFlags } from "../commands/reporting.js";
+import { addChangeCommands } from "./change.js";
 import { addCheck } from "./check.js";
-import { addHistory } from "./history.js";
 import {
   addClusterOptions,
   addReportOptions,
@@ -80,7 +80,7 @@ export function addJudgingCommands(program: Command, run: Run): void {
   addDiagnose(program, run);
   addCheck(program, run);
   addValidate(program, run);
-  addHistory(program, run);
+  addChangeCommands(program, run);
 
   addReportOptions(
     program

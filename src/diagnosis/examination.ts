@@ -63,7 +63,9 @@ export function runAll<Q>(rules: readonly Rule<Q>[], question: Q, evidence: Evid
 export const draftsOf = ({ outcome }: Run): Draft[] => ("drafts" in outcome ? outcome.drafts : []);
 
 export function mapDrafts(run: Run, step: (draft: Draft) => Draft[]): Run {
-  return "drafts" in run.outcome ? { ...run, outcome: { ...run.outcome, drafts: run.outcome.drafts.flatMap(step) } } : run;
+  return "drafts" in run.outcome
+    ? { ...run, outcome: { ...run.outcome, drafts: run.outcome.drafts.flatMap(step) } }
+    : run;
 }
 
 export const keeping = (run: Run, isKept: (draft: Draft) => boolean): Run =>

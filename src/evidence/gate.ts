@@ -84,8 +84,16 @@ const gateShape = shape({
   absent: flag,
   canary: absentOr(shape({ text, matchExpressions: listOfEach(isRecord) })),
   waitsForDrain: flag,
-  expectations: listOfEach(shape({ name: text, file: text, target: callShape, from: absentOr(workloadShape), namespace: text })),
-  baseline: absentOr(shape({ name: text, errors: listOfEach(shape({ key: text, rule: text, label: text })), unknowns: listOfEach(text) })),
+  expectations: listOfEach(
+    shape({ name: text, file: text, target: callShape, from: absentOr(workloadShape), namespace: text }),
+  ),
+  baseline: absentOr(
+    shape({
+      name: text,
+      errors: listOfEach(shape({ key: text, rule: text, label: text })),
+      unknowns: listOfEach(text),
+    }),
+  ),
   memory: shape({ written: absentOr(shape({ writes: listOfEach(isRecord) })), readings: isRecord, lacking: isRecord }),
 });
 

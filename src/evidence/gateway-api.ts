@@ -29,7 +29,11 @@ export interface FilterSpec {
   type: string;
   requestHeaderModifier?: HeaderModifierSpec;
   responseHeaderModifier?: HeaderModifierSpec;
-  requestRedirect?: { statusCode?: number; hostname?: string; path?: { replaceFullPath?: string; replacePrefixMatch?: string } };
+  requestRedirect?: {
+    statusCode?: number;
+    hostname?: string;
+    path?: { replaceFullPath?: string; replacePrefixMatch?: string };
+  };
 }
 
 export interface RouteMatchSpec {

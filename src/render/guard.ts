@@ -6,12 +6,19 @@ const COLORS = { ok: "green", over: "yellow", breach: "red", unknown: "yellow" }
 
 export function signalTable(signals: readonly Signal[], terminal: Terminal): string[] {
   const paint = paintFor(terminal);
-  const rows = sanitized(signals).map(({ name, value, limit, state }) => [name, value.slice(0, 44), limit, paint[COLORS[state]](state)]);
+  const rows = sanitized(signals).map(({ name, value, limit, state }) => [
+    name,
+    value.slice(0, 44),
+    limit,
+    paint[COLORS[state]](state),
+  ]);
   return columns([["SIGNAL", "NOW", "LIMIT", "STATE"], ...rows]);
 }
 
 export function signalLine(at: number, signals: readonly Signal[]): string {
-  const parts = sanitized(signals).map(({ name, value, state }) => `${name}: ${value}${state === "ok" ? "" : ` (${state})`}`);
+  const parts = sanitized(signals).map(
+    ({ name, value, state }) => `${name}: ${value}${state === "ok" ? "" : ` (${state})`}`,
+  );
   return `${new Date(at).toISOString().replace(/\.\d+/, "")}  ${parts.join("; ")}`;
 }
 

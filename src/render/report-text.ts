@@ -13,10 +13,10 @@ import {
   axisDetail,
   EXPECTED,
   ignoredLine,
-  rollbackLine,
   ignoreReasons,
   place,
   recordingLabel,
+  rollbackLine,
   summaryLines,
   symptomsOf,
   uncheckedCausesNote,
@@ -98,7 +98,10 @@ export function reportText(unsafe: Report, terminal: Terminal, shown: readonly s
       ]),
     ),
     report.guard ? signalTable(report.guard.signals, terminal) : [],
-    [...present(rollbackLine(report)), ...(report.guard?.rollback?.command ? [`  ${report.guard.rollback.command}`] : [])],
+    [
+      ...present(rollbackLine(report)),
+      ...(report.guard?.rollback?.command ? [`  ${report.guard.rollback.command}`] : []),
+    ],
     ...unknownBlocks(report.unknowns, terminal),
     unusedIgnores(report).map(
       (line) => `${paint.yellow.bold("warning:")} ${wrap(unusedIgnoreText(line), 9, terminal)}`,

@@ -34,9 +34,17 @@ function simulate(events: number[], quiet: number, making: number) {
 test("a write is never called pushed before it is, and always is in the end", () => {
   const others = fc.oneof(
     fc.array(fc.nat(6000), { maxLength: 30 }),
-    fc.integer({ min: 20, max: 900 }).map((gap) => Array.from({ length: Math.floor(29_000 / gap) }, (_, index) => index * gap)),
+    fc
+      .integer({ min: 20, max: 900 })
+      .map((gap) => Array.from({ length: Math.floor(29_000 / gap) }, (_, index) => index * gap)),
   );
-  const timing = fc.record({ quiet: fc.constantFrom(100, 2000, 10_000), making: fc.nat(SLACK - 1), write: fc.nat(3000), wait: fc.nat(1500), gap: fc.integer({ min: 150, max: 900 }) });
+  const timing = fc.record({
+    quiet: fc.constantFrom(100, 2000, 10_000),
+    making: fc.nat(SLACK - 1),
+    write: fc.nat(3000),
+    wait: fc.nat(1500),
+    gap: fc.integer({ min: 150, max: 900 }),
+  });
   fc.assert(
     fc.property(others, timing, (events, { quiet, making, write, wait, gap }) => {
       const { read, servedAt } = simulate([...events, write], quiet, making);

@@ -13,7 +13,8 @@ import { filesOf, outlineOf } from "../support/world-change.js";
 const watch = { sweeps: [{ namespace: "shop", everywhere: false, maxPods: 5, skipsValidators: true }], envoys: [] };
 /** The constructed world's user is a tenant, for whom the control plane's part is a wait. */
 const WAITED = { ...NO_MEMORY, written: { at: 0, writes: [] } };
-const expectations = (text: string) => parseExpectations(text, "calls.yaml", { namespace: "shop", redactor: new Redactor() });
+const expectations = (text: string) =>
+  parseExpectations(text, "calls.yaml", { namespace: "shop", redactor: new Redactor() });
 
 function round(live: w.Step[], files?: w.Step[], more = {}) {
   const change = files && { manifests: manifestsOf(filesOf(...files)), offline: false, complete: false, maxPods: 5 };
@@ -26,7 +27,11 @@ function round(live: w.Step[], files?: w.Step[], more = {}) {
 const to = (name: string, more = {}) => [{ backendRefs: [{ name, port: 80 }], ...more }];
 const good = w.route("books", to("web", { timeouts: { request: "2s" } }));
 const neighbour = w.all(w.backend("books"), w.route("other", to("gone"), { parent: { name: "books" } }));
-const OLD = { rule: "linkerd/backend-invalid", message: "", culprit: { kind: "HTTPRoute", group: "gateway.networking.k8s.io", namespace: "shop", name: "other" } };
+const OLD = {
+  rule: "linkerd/backend-invalid",
+  message: "",
+  culprit: { kind: "HTTPRoute", group: "gateway.networking.k8s.io", namespace: "shop", name: "other" },
+};
 
 describe("what it waits for", () => {
   test("a good change passes", () => {
@@ -34,15 +39,24 @@ describe("what it waits for", () => {
   });
 
   test("the write, or the deletion", () => {
-    expect(round([w.route("books", to("web"))], [good])).toMatchObject({ awaited: expect.any(String), outline: ["error kube/not-written HTTPRoute/books"] });
-    expect(round([good], [good], { absent: true })).toMatchObject({ awaited: expect.any(String), outline: ["error change/not-deleted HTTPRoute/books"] });
+    expect(round([w.route("books", to("web"))], [good])).toMatchObject({
+      awaited: expect.any(String),
+      outline: ["error kube/not-written HTTPRoute/books"],
+    });
+    expect(round([good], [good], { absent: true })).toMatchObject({
+      awaited: expect.any(String),
+      outline: ["error change/not-deleted HTTPRoute/books"],
+    });
     expect(round([], [good], { absent: true })).toMatchObject({ awaited: undefined, outline: [] });
   });
 
   test("a replica that serves the old routes, even of a route that has no status yet", () => {
     for (const live of [good, w.route("books", to("web", { timeouts: { request: "2s" } }), { refused: "unseen" })]) {
       const { awaited, outline } = round([w.operator, live], [good]);
-      expect([awaited, outline]).toEqual([expect.stringContaining("replica linkerd-destination-0"), ["error change/not-converged Deployment/linkerd-destination"]]);
+      expect([awaited, outline]).toEqual([
+        expect.stringContaining("replica linkerd-destination-0"),
+        ["error change/not-converged Deployment/linkerd-destination"],
+      ]);
     }
   });
 
@@ -50,7 +64,9 @@ describe("what it waits for", () => {
     const starting: w.Step = (world) => {
       for (const each of world.all("Deployment")) each.status = { replicas: 1, updatedReplicas: 1 };
     };
-    expect(round([w.deploy("web", { ready: false }), starting], [w.deploy("web")]).awaited).toMatch(/Deployment web is still rolling out/);
+    expect(round([w.deploy("web", { ready: false }), starting], [w.deploy("web")]).awaited).toMatch(
+      /Deployment web is still rolling out/,
+    );
   });
 
   test("a control plane that cannot be asked", () => {
@@ -60,8 +76,14 @@ describe("what it waits for", () => {
 
 describe("what it holds against a change", () => {
   test("config of its own that fails, or does nothing", () => {
-    const [failing, idle] = [w.route("books", to("gone")), w.profile({ routes: [w.profileRoute("/a")] }, { name: w.fqdn("wbe") })];
-    expect(round([failing], [failing])).toMatchObject({ awaited: undefined, outline: ["error linkerd/backend-invalid HTTPRoute/books"] });
+    const [failing, idle] = [
+      w.route("books", to("gone")),
+      w.profile({ routes: [w.profileRoute("/a")] }, { name: w.fqdn("wbe") }),
+    ];
+    expect(round([failing], [failing])).toMatchObject({
+      awaited: undefined,
+      outline: ["error linkerd/backend-invalid HTTPRoute/books"],
+    });
     expect(round([idle], [idle]).outline).toEqual(["error linkerd/profile-misnamed ServiceProfile/wbe"]);
   });
 
@@ -69,24 +91,40 @@ describe("what it holds against a change", () => {
     const error = ["error linkerd/backend-invalid HTTPRoute/other"];
     const [clean, known] = [[], [OLD]].map((errors) => ({ baseline: baselineOf("before", errors, []) }));
     const live = [good, neighbour];
-    expect([round(live, [good]), round(live), round(live, [good], clean), round(live, [good], known)].map(({ outline }) => outline)).toEqual([[], error, error, []]);
+    expect(
+      [round(live, [good]), round(live), round(live, [good], clean), round(live, [good], known)].map(
+        ({ outline }) => outline,
+      ),
+    ).toEqual([[], error, error, []]);
   });
 
   test("an old error that turned unknown is not fixed", () => {
     const baseline = baselineOf("before", [OLD], []);
     expect(round([good], [good], { baseline }).report.notes.join()).toMatch(/Fixed, of the errors in before/);
     const remote = w.service("books", { labels: { "mirror.linkerd.io/mirrored-service": "true" } });
-    const { verdict, notes } = round([good, remote], [good], { baseline: { ...baseline, unknowns: ["multicluster shop/books"] } }).report;
+    const { verdict, notes } = round([good, remote], [good], {
+      baseline: { ...baseline, unknowns: ["multicluster shop/books"] },
+    }).report;
     expect([verdict, notes.join()]).toEqual(["unknown", expect.stringMatching(/Not known to be fixed/)]);
   });
 });
 
 describe("expectations", () => {
   const tried = (asserted: string, ...live: w.Step[]) =>
-    round([good, ...live], [good], { expectations: expectations(`{from: deploy/client, url: "http://web/books", ${asserted}}`) });
+    round([good, ...live], [good], {
+      expectations: expectations(`{from: deploy/client, url: "http://web/books", ${asserted}}`),
+    });
   const locked = w.all(w.server(), w.allowIdentities([w.identity("other")]));
 
-  test.each(["backend: web", "backend: [web.shop:80]", "backend: {web: 100%}", "allowed: true", "timeout: 2000ms", "retries: false", "retries: 0"])("%s is met", (asserted) => {
+  test.each([
+    "backend: web",
+    "backend: [web.shop:80]",
+    "backend: {web: 100%}",
+    "allowed: true",
+    "timeout: 2000ms",
+    "retries: false",
+    "retries: 0",
+  ])("%s is met", (asserted) => {
     expect(tried(asserted)).toMatchObject({ outline: [], report: { expectations: [{ status: "met" }] } });
   });
 
@@ -98,12 +136,17 @@ describe("expectations", () => {
     ["allowed: false", "Expectation/GET http://web/books from deploy/client", /is admitted/],
   ])("%s is not", (asserted, culprit, words) => {
     const { outline, report } = tried(asserted);
-    expect([outline, report.findings[0].message]).toEqual([[`error change/expectation-unmet ${culprit}`], expect.stringMatching(words)]);
+    expect([outline, report.findings[0].message]).toEqual([
+      [`error change/expectation-unmet ${culprit}`],
+      expect.stringMatching(words),
+    ]);
     expect(reportJunit(report, "error")).toMatch(/classname="meshdx.expectation" name="GET [^"]*"><failure/);
   });
 
   test("a denial fails a call that should work, and meets one that should not", () => {
-    expect(tried("backend: web", locked).outline).toEqual(["error linkerd/request-denied MeshTLSAuthentication/callers"]);
+    expect(tried("backend: web", locked).outline).toEqual([
+      "error linkerd/request-denied MeshTLSAuthentication/callers",
+    ]);
     expect(tried("allowed: false", locked).outline).toEqual([]);
   });
 
@@ -120,6 +163,10 @@ describe("expectations", () => {
   });
 
   test("a credential in a call is not kept", () => {
-    expect(JSON.stringify(expectations("{url: 'http://u:s3cr3t@web/?token=s3cr3t', headers: {authorization: s3cr3t}, allowed: true}"))).not.toContain("s3cr3t");
+    expect(
+      JSON.stringify(
+        expectations("{url: 'http://u:s3cr3t@web/?token=s3cr3t', headers: {authorization: s3cr3t}, allowed: true}"),
+      ),
+    ).not.toContain("s3cr3t");
   });
 });

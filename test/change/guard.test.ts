@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Vigil } from "../../src/change/guard/vigil.js";
-import { standingOf } from "../../src/change/standing.js";
+import { stateOf } from "../../src/change/state.js";
 import { STRICT } from "../../src/diagnosis/leniency.js";
 import { toReport } from "../../src/diagnosis/verdict.js";
 import * as w from "../support/world.js";
@@ -9,16 +9,20 @@ const LIMITS = { maxNackRatio: 0.05, maxDrift: 0, minHealthy: 0.7, maxNewErrors:
 const watch = { sweeps: [{ namespace: "shop", everywhere: false, maxPods: 5, skipsValidators: true }], envoys: [] };
 
 /** One sample every five seconds. Each is the steps of its cluster, and what a proxy has counted. */
-function guard(samples: { steps?: w.Step[]; counts?: [accepted: number, rejected: number, process?: string] }[], limits = {}) {
+function guard(
+  samples: { steps?: w.Step[]; counts?: [accepted: number, rejected: number, process?: string] }[],
+  limits = {},
+) {
   const vigil = new Vigil({ ...LIMITS, ...limits }, STRICT, {});
   const outlooks = samples.map(({ steps = [], counts: [accepted, rejected, key = "first"] = [0, 0] }, index) => {
     const look = { watch, lacking: vigil.lacking };
     const updates = [{ key, owner: { kind: "Deployment", namespace: "shop", name: "web" }, accepted, rejected }];
-    return vigil.add({ ...w.inWorld(steps, (evidence) => standingOf(look, evidence)), updates, at: index * 5000 });
+    return vigil.add({ ...w.inWorld(steps, (evidence) => stateOf(look, evidence)), updates, at: index * 5000 });
   });
   const last = outlooks.at(-1);
   const report = toReport(last.examination, { type: "live", capturedAt: "", context: "" }, STRICT);
-  const states = (name: string) => outlooks.map(({ signals }) => signals.find((each) => each.name === name).state).join(" ");
+  const states = (name: string) =>
+    outlooks.map(({ signals }) => signals.find((each) => each.name === name).state).join(" ");
   return { ...last, states, report, found: report.findings.map(({ rule }) => rule) };
 }
 
@@ -27,12 +31,66 @@ const inTurn = (...all: w.Step[][]) => guard(all.map((steps) => ({ steps })));
 const broken = [w.route("books", [{ backendRefs: [{ name: "gone", port: 80 }] }])];
 
 test.each<[string, [number, number, string?][], string]>([
-  ["one that stands, though it is not sent again", [[5, 0], [5, 1], [5, 1], [5, 1]], "ok over over breach"],
-  ["one that is mended", [[5, 0], [5, 1], [6, 1], [6, 1]], "ok over ok ok"],
-  ["every other push", [[5, 0], [6, 1], [7, 2], [8, 3]], "ok over over breach"],
-  ["those from before the watch", [[5, 40], [5, 40], [6, 40], [6, 40]], "ok ok ok ok"],
-  ["those of a restarted proxy", [[50, 0], [1, 3, "second"], [1, 3, "second"], [1, 3, "second"]], "ok ok ok ok"],
-  ["a counter that starts again", [[50, 0], [1, 3], [1, 3], [1, 3]], "ok ok ok ok"],
+  [
+    "one that stands, though it is not sent again",
+    [
+      [5, 0],
+      [5, 1],
+      [5, 1],
+      [5, 1],
+    ],
+    "ok over over breach",
+  ],
+  [
+    "one that is mended",
+    [
+      [5, 0],
+      [5, 1],
+      [6, 1],
+      [6, 1],
+    ],
+    "ok over ok ok",
+  ],
+  [
+    "every other push",
+    [
+      [5, 0],
+      [6, 1],
+      [7, 2],
+      [8, 3],
+    ],
+    "ok over over breach",
+  ],
+  [
+    "those from before the watch",
+    [
+      [5, 40],
+      [5, 40],
+      [6, 40],
+      [6, 40],
+    ],
+    "ok ok ok ok",
+  ],
+  [
+    "those of a restarted proxy",
+    [
+      [50, 0],
+      [1, 3, "second"],
+      [1, 3, "second"],
+      [1, 3, "second"],
+    ],
+    "ok ok ok ok",
+  ],
+  [
+    "a counter that starts again",
+    [
+      [50, 0],
+      [1, 3],
+      [1, 3],
+      [1, 3],
+    ],
+    "ok ok ok ok",
+  ],
 ])("rejections: %s", (_, counts, states) => {
   expect(counted(...counts).states("nacks")).toBe(states);
 });
@@ -45,7 +103,11 @@ test("a new error is a breach once it has lasted, and is reported as the cause",
 test("a blip is not, and nor is an error that was there at the start", () => {
   expect(inTurn([], broken, [], broken, broken)).toMatchObject({ found: [], report: { verdict: "healthy" } });
   const { states, report } = inTurn(broken, broken, broken, broken);
-  expect([states("errors"), states("endpoints"), report.notes.join()]).toEqual(["ok ok ok ok", "ok ok ok ok", expect.stringContaining("linkerd/backend-invalid")]);
+  expect([states("errors"), states("endpoints"), report.notes.join()]).toEqual([
+    "ok ok ok ok",
+    "ok ok ok ok",
+    expect.stringContaining("linkerd/backend-invalid"),
+  ]);
 });
 
 const pods = (...ready: boolean[]) => w.deploy("web", { pods: ready.map((each) => ({ ready: each })) });
@@ -54,9 +116,17 @@ const rolling: w.Step = (world) => {
 };
 
 test("too few healthy endpoints are a breach, and what a rolling update takes away is not", () => {
-  const [whole, half, most] = [pods(true, true, true, true), pods(true, true, false, false), pods(true, true, true, false)];
+  const [whole, half, most] = [
+    pods(true, true, true, true),
+    pods(true, true, false, false),
+    pods(true, true, true, false),
+  ];
   expect(inTurn([whole], [half], [half], [half]).found).toEqual(["change/endpoints-unhealthy"]);
-  const strictly = (...steps: w.Step[]) => guard([[whole], steps].map((each) => ({ steps: each })), { minHealthy: 1 }).states("endpoints");
+  const strictly = (...steps: w.Step[]) =>
+    guard(
+      [[whole], steps].map((each) => ({ steps: each })),
+      { minHealthy: 1 },
+    ).states("endpoints");
   expect([strictly(most), strictly(most, rolling)]).toEqual(["ok over", "ok ok"]);
 });
 

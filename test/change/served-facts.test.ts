@@ -22,7 +22,8 @@ test("all that a real Linkerd served is what the objects declare, unless a repli
       const calls = planOf(recording.question, evidence).calls.flatMap((each) => (each.ok ? each.value : []));
       return calls.flatMap((call) =>
         readyReplicas(call.install, "destination", evidence).flatMap((replica) => {
-          const gates = optional(() => legsOf(routingOf(call, evidence), evidence).flatMap((leg) => gatesOf(leg, evidence))) ?? [];
+          const gates =
+            optional(() => legsOf(routingOf(call, evidence), evidence).flatMap((leg) => gatesOf(leg, evidence))) ?? [];
           const found = [
             optional(() => callDifferences(call, replica, false, evidence)),
             ...gates.map(({ view }) => optional(() => portDifferences(view, replica, evidence))),
@@ -32,5 +33,7 @@ test("all that a real Linkerd served is what the objects declare, unless a repli
       );
     });
   expect(compared.length).toBeGreaterThan(100);
-  expect(compared.filter(({ name, differences }) => differences.length > 0 && !/stale|frozen|hung/.test(name))).toEqual([]);
+  expect(compared.filter(({ name, differences }) => differences.length > 0 && !/stale|frozen|hung/.test(name))).toEqual(
+    [],
+  );
 });

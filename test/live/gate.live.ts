@@ -35,17 +35,27 @@ describe.each<Mesh>(["linkerd", "istio"])("%s", (mesh) => {
       delays.push(endedAt - firstNewAt);
     }
     delays.sort((a, b) => a - b);
-    console.log(`${mesh}, ${label}: passed ${delays[0]} to ${delays.at(-1)} ms after the call changed, median ${delays[FLIPS >> 1]}; ${delays.filter((ms) => ms > 2000).length} of ${FLIPS} over 2 s`);
+    console.log(
+      `${mesh}, ${label}: passed ${delays[0]} to ${delays.at(-1)} ms after the call changed, median ${delays[FLIPS >> 1]}; ${delays.filter((ms) => ms > 2000).length} of ${FLIPS} over 2 s`,
+    );
   }
 
   /** Another namespace's route changes three times a second. */
   async function churn() {
     const other = `${shop.ns}-churn`;
-    const [kind, patch] = mesh === "istio"
-      ? ["networking.istio.io/v1/namespaces/$NS/virtualservices", '[{"op": "replace", "path": "/spec/http/0/timeout", "value": "%s"}]']
-      : ["gateway.networking.k8s.io/v1/namespaces/$NS/httproutes", '[{"op": "replace", "path": "/spec/rules/0/timeouts/request", "value": "%s"}]'];
+    const [kind, patch] =
+      mesh === "istio"
+        ? [
+            "networking.istio.io/v1/namespaces/$NS/virtualservices",
+            '[{"op": "replace", "path": "/spec/http/0/timeout", "value": "%s"}]',
+          ]
+        : [
+            "gateway.networking.k8s.io/v1/namespaces/$NS/httproutes",
+            '[{"op": "replace", "path": "/spec/rules/0/timeouts/request", "value": "%s"}]',
+          ];
     await shop.sh(`namespace ${other}; ns=${other}; service web "app: web"; apply <<<'${sendTo(mesh, "web")}'`);
-    const running = shop.sh(`kubectl proxy --unix-socket ${shop.folder}/api >/dev/null & trap "kill $!" EXIT; NS=${other}; sleep 1
+    const running =
+      shop.sh(`kubectl proxy --unix-socket ${shop.folder}/api >/dev/null & trap "kill $!" EXIT; NS=${other}; sleep 1
       for ((turn = 1; turn < 9999; turn++)); do
         [[ ! -e ${shop.folder}/calm ]] || break
         curl -sf --unix-socket ${shop.folder}/api -X PATCH -H 'content-type: application/json-patch+json' -d "$(printf '${patch}' "$turn"s)" "http://localhost/apis/${kind}/web" >/dev/null
@@ -66,7 +76,8 @@ describe.each<Mesh>(["linkerd", "istio"])("%s", (mesh) => {
   });
 
   test.runIf(mesh === "istio")("the same with a debounce of 10 s", async () => {
-    const debounce = (setting: string) => shop.sh(`control set env deploy/istiod PILOT_DEBOUNCE_AFTER${setting}; settle_istiod 1`);
+    const debounce = (setting: string) =>
+      shop.sh(`control set env deploy/istiod PILOT_DEBOUNCE_AFTER${setting}; settle_istiod 1`);
     onTestFinished(async () => void (await debounce("-")), 300_000);
     await debounce("=10s");
     await flip("10 s debounce");
@@ -74,12 +85,21 @@ describe.each<Mesh>(["linkerd", "istio"])("%s", (mesh) => {
 
   test("a tenant's gate passes too, and says what it could not see", async () => {
     const { exitCode, report } = await shop.judge(["gate", "-f", await routeTo("web-v2")], shop.tenant);
-    expect([exitCode, report.notChecked.map(({ what }) => what)]).toEqual([0, expect.arrayContaining(["control-plane"])]);
+    expect([exitCode, report.notChecked.map(({ what }) => what)]).toEqual([
+      0,
+      expect.arrayContaining(["control-plane"]),
+    ]);
     expect(await shop.sh("in_caller curl -s http://web/")).toMatch(/^web-v2/);
   });
 
   test("a file that was not applied does not pass", async () => {
-    const { exitCode, found } = await shop.judge(["gate", "-f", shop.file("other.yaml", sendTo(mesh, "web")), "--timeout", "3s"]);
+    const { exitCode, found } = await shop.judge([
+      "gate",
+      "-f",
+      shop.file("other.yaml", sendTo(mesh, "web")),
+      "--timeout",
+      "3s",
+    ]);
     expect([exitCode, found]).toEqual([1, [expect.stringMatching(/^kube\/not-written/)]]);
   });
 
@@ -89,7 +109,11 @@ describe.each<Mesh>(["linkerd", "istio"])("%s", (mesh) => {
     const rule = (isOpen: boolean) =>
       mesh === "istio"
         ? security("AuthorizationPolicy", "canary", `selector: ${onCanary}, rules: [${isOpen ? "{}" : ""}]`)
-        : policy("Server", "canary", `podSelector: ${onCanary}, port: http, accessPolicy: ${isOpen ? "all-unauthenticated" : "deny"}`);
+        : policy(
+            "Server",
+            "canary",
+            `podSelector: ${onCanary}, port: http, accessPolicy: ${isOpen ? "all-unauthenticated" : "deny"}`,
+          );
     const { stop } = shop.watchCalls();
     onTestFinished(stop);
     const outcomes = [];
@@ -113,23 +137,28 @@ describe.each<Mesh>(["linkerd", "istio"])("%s", (mesh) => {
     await sleep(4000);
     await routeTo("web-v3");
     const { exitCode, found, report } = await watching;
-    expect([exitCode, found[0], report.guard.rollback.version]).toEqual([1, expect.stringMatching(/(HTTPRoute|VirtualService)\/web$/), second]);
+    expect([exitCode, found[0], report.guard.rollback.version]).toEqual([
+      1,
+      expect.stringMatching(/(HTTPRoute|VirtualService)\/web$/),
+      second,
+    ]);
     expect(await shop.sh("send")).toMatch(/^50/);
 
     onTestFinished(async () => void (await shop.sh("k scale deploy/web-v2 --replicas=1; ready")), 120_000);
     await shop.sh("k scale deploy/web-v2 --replicas=0; retry no_ready_endpoint web-v2");
     const plan = await shop.ask(["history", "rollback", "-n", shop.ns]);
-    expect(plan).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(new RegExp(`${first}[^]*${second}`)) });
+    expect(plan).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(new RegExp(`${first}.*${second}`, "s")) });
     const file = shop.file("rollback.yaml", plan.stdout);
     await shop.kubectl("apply", "-f", file);
     expect((await shop.judge(["gate", "-f", file])).found).toEqual([]);
     expect(await shop.sh("in_caller curl -s http://web/")).toMatch(/^web-v1/);
     const compared = await shop.ask(["diff", first, second]);
-    expect(compared).toMatchObject({ exitCode: 1, stdout: expect.stringMatching(/web-v1[^]*web-v2/) });
+    expect(compared).toMatchObject({ exitCode: 1, stdout: expect.stringMatching(/web-v1.*web-v2/s) });
   });
 
   test.runIf(mesh === "istio")("a rejected change trips guard", async () => {
-    const patch = "{applyTo: LISTENER, match: {context: SIDECAR_INBOUND}, patch: {operation: MERGE, value: {listener_filters: [{name: envoy.filters.listener.proxy_protocol}]}}}";
+    const patch =
+      "{applyTo: LISTENER, match: {context: SIDECAR_INBOUND}, patch: {operation: MERGE, value: {listener_filters: [{name: envoy.filters.listener.proxy_protocol}]}}}";
     const file = shop.file("filter.yaml", networking("EnvoyFilter", "tweak", `configPatches: [${patch}]`));
     const watching = shop.judge(["guard", "--for", "2m", "--interval", "2s", "--tolerance", "3s"]);
     await sleep(5000);
@@ -150,7 +179,9 @@ describe.each<Mesh>(["linkerd", "istio"])("%s", (mesh) => {
 
   test("the history in ConfigMaps keeps what two writers add at once", async () => {
     const store = ["--store", `configmap:${shop.ns}`];
-    await Promise.all(["a", "b"].map((note) => shop.ask(["history", "record", "-n", shop.ns, "--note", note, ...store], shop.admin)));
+    await Promise.all(
+      ["a", "b"].map((note) => shop.ask(["history", "record", "-n", shop.ns, "--note", note, ...store], shop.admin)),
+    );
     const { stdout, exitCode } = await shop.ask(["history", "list", ...store, "-o", "json"]);
     expect([exitCode, [...stdout.matchAll(/"note": "(\w)"/g)].map(([, note]) => note).sort()]).toEqual([0, ["a", "b"]]);
   });
@@ -160,9 +191,15 @@ describe.each<Mesh>(["linkerd", "istio"])("%s", (mesh) => {
     await shop.judge(["gate", "-f", await routeTo("web-v1")]);
     const stale = await shop.sh(`${scale} 2; pods=($(replicas ${name})); cut_off "\${pods[0]}"; echo "\${pods[0]}"`);
     onTestFinished(async () => {
-      await shop.sh(`cmd_exec iptables -D OUTPUT -d "$(replica_ip ${stale})" -p tcp --sport 6443 -j DROP; control delete pod ${stale} --grace-period=1; ${scale} 1; rm -r "$broken"`);
+      await shop.sh(
+        `cmd_exec iptables -D OUTPUT -d "$(replica_ip ${stale})" -p tcp --sport 6443 -j DROP; control delete pod ${stale} --grace-period=1; ${scale} 1; rm -r "$broken"`,
+      );
     }, 300_000);
     const { exitCode, report } = await shop.judge(["gate", "-f", await routeTo("web-v2"), "--timeout", "8s"]);
-    expect([exitCode, report.findings[0]?.rule, report.findings[0]?.message]).toEqual([1, "change/not-converged", expect.stringContaining(stale)]);
+    expect([exitCode, report.findings[0]?.rule, report.findings[0]?.message]).toEqual([
+      1,
+      "change/not-converged",
+      expect.stringContaining(stale),
+    ]);
   });
 });

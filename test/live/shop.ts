@@ -49,7 +49,9 @@ export async function openShop(mesh: Mesh, name: string) {
     const report = parseReport(result.stdout);
     if (!report) throw new Error(`${args[0]} gave no report: ${result.stderr}`);
     const found = [
-      ...report.findings.filter(({ severity }) => severity === "error").map(({ rule, culprit }) => `${rule} ${culprit.kind}/${culprit.name.split(".")[0]}`),
+      ...report.findings
+        .filter(({ severity }) => severity === "error")
+        .map(({ rule, culprit }) => `${rule} ${culprit.kind}/${culprit.name.split(".")[0]}`),
       ...report.unknowns.map(({ what, why }) => `unknown ${what}: ${why}`),
     ];
     return { ...result, report, found };
@@ -58,7 +60,9 @@ export async function openShop(mesh: Mesh, name: string) {
   /** Calls web from the client without pause, and notes each time that the answer changes. */
   function watchCalls() {
     const script = readFileSync(here("scenarios/caller.cjs"), "utf8");
-    const child = spawn("kubectl", ["-n", ns, "exec", "-i", "deploy/client", "-c", "app", "--", "node", "-e", script], { env });
+    const child = spawn("kubectl", ["-n", ns, "exec", "-i", "deploy/client", "-c", "app", "--", "node", "-e", script], {
+      env,
+    });
     const changes: { answer: string; lastOldAt: number; firstNewAt: number }[] = [];
     createInterface(child.stdout).on("line", (line) => changes.push(JSON.parse(line)));
     return { changes, stop: () => void child.stdin.end() };
@@ -88,4 +92,8 @@ export const WEB = "group: core, kind: Service, name: web, port: 80";
 export const sendTo = (mesh: Mesh, backend: string) =>
   mesh === "linkerd"
     ? route(WEB, `{backendRefs: [{name: ${backend}, port: 80}], timeouts: {request: 3s}}`)
-    : networking("VirtualService", "web", `hosts: [web], http: [{timeout: 3s, route: [{destination: {host: ${backend}}}]}]`);
+    : networking(
+        "VirtualService",
+        "web",
+        `hosts: [web], http: [{timeout: 3s, route: [{destination: {host: ${backend}}}]}]`,
+      );

@@ -18,15 +18,30 @@ async function startFleet() {
   const envoys = [];
   for (const id of ["a", "b", "c"]) {
     const port = await closedPort();
-    const good = { cds: [edsCluster("web")], eds: [endpointsAt("web", backend)], lds: [httpListener("edge", "routes", port)], rds: [routeTable([toCluster("/", "web")])] };
-    const serve = (changed = {}) => server.setSnapshot(id, `v${++version}`, Object.values({ ...good, ...changed }).flat());
+    const good = {
+      cds: [edsCluster("web")],
+      eds: [endpointsAt("web", backend)],
+      lds: [httpListener("edge", "routes", port)],
+      rds: [routeTable([toCluster("/", "web")])],
+    };
+    const serve = (changed = {}) =>
+      server.setSnapshot(id, `v${++version}`, Object.values({ ...good, ...changed }).flat());
     await serve();
-    const envoy = await startEnvoy({ ...adsBootstrap(server.port), node: { id, cluster: "peers" } }, ["--component-log-level", "config:off,upstream:off"]);
+    const envoy = await startEnvoy({ ...adsBootstrap(server.port), node: { id, cluster: "peers" } }, [
+      "--component-log-level",
+      "config:off,upstream:off",
+    ]);
     onTestFinished(() => envoy.stop());
     await envoy.settled();
     envoys.push({ ...envoy, good, serve, port });
   }
-  const scope = ["--xds", server.address, ...envoys.flatMap(({ adminAddress }) => ["--admin", adminAddress]), "--store", join(folder, "history")];
+  const scope = [
+    "--xds",
+    server.address,
+    ...envoys.flatMap(({ adminAddress }) => ["--admin", adminAddress]),
+    "--store",
+    join(folder, "history"),
+  ];
   async function judge(...args: string[]) {
     const { stdout, stderr, exitCode } = await meshdx(...args, ...scope, "-ojson");
     const report = JSON.parse(stdout || JSON.stringify({ stderr }));
@@ -45,29 +60,55 @@ test("a good push to three Envoys passes, and not before the server has it", asy
   const { envoys, judge, file } = await startFleet();
   const rds = [routeTable([toCluster("/", "web", { timeout: "2s" })])];
   const change = ["gate", "-f", file("routes.json", rds[0])];
-  expect(await judge(...change, "--timeout", "3s")).toMatchObject({ exitCode: 1, found: expect.arrayContaining(["change/not-converged"]) });
+  expect(await judge(...change, "--timeout", "3s")).toMatchObject({
+    exitCode: 1,
+    found: expect.arrayContaining(["change/not-converged"]),
+  });
   await Promise.all(envoys.map(({ serve }) => serve({ rds })));
-  const calls = (timeout: string) => ["--expect", file("calls.json", [{ url: "http://shop.test/", listener: "edge", backend: "web", timeout }])];
-  expect(await judge(...change, ...calls("2s"))).toMatchObject({ exitCode: 0, found: [], expectations: [{ status: "met" }] });
+  const calls = (timeout: string) => [
+    "--expect",
+    file("calls.json", [{ url: "http://shop.test/", listener: "edge", backend: "web", timeout }]),
+  ];
+  expect(await judge(...change, ...calls("2s"))).toMatchObject({
+    exitCode: 0,
+    found: [],
+    expectations: [{ status: "met" }],
+  });
   expect(await judge(...change, ...calls("5s"))).toMatchObject({ exitCode: 1, found: ["change/expectation-unmet"] });
   expect(await judge("guard", "--for", "2s", ...QUICK)).toMatchObject({ exitCode: 0, found: [] });
 });
 
 test.each(["lds", "rds", "cds"])("gate catches a push of %s that one of three Envoys rejects", async (type) => {
-  const { envoys: [, bad], judge } = await startFleet();
+  const {
+    envoys: [, bad],
+    judge,
+  } = await startFleet();
   await bad.serve({ [type]: SPOILED[type](bad.good[type]) });
   const { exitCode, findings } = await judge("gate", "--timeout", "60s");
-  expect([exitCode, findings]).toMatchObject([1, [{ rule: "envoy/held-rejected", rejection: { proxies: [bad.adminAddress] } }]]);
+  expect([exitCode, findings]).toMatchObject([
+    1,
+    [{ rule: "envoy/held-rejected", rejection: { proxies: [bad.adminAddress] } }],
+  ]);
 });
 
 test("gate catches a push that one Envoy accepts and cannot route by", async () => {
-  const { envoys: [, bad], judge } = await startFleet();
+  const {
+    envoys: [, bad],
+    judge,
+  } = await startFleet();
   await bad.serve({ rds: [routeTable([toCluster("/", "wbe")])] });
-  expect(await judge("gate", "--timeout", "60s")).toMatchObject({ exitCode: 1, findings: [{ culprit: { name: "routes" } }] });
+  expect(await judge("gate", "--timeout", "60s")).toMatchObject({
+    exitCode: 1,
+    findings: [{ culprit: { name: "routes" } }],
+  });
 });
 
 test("guard catches a bad push to one of three Envoys, and names the version to go back to", async () => {
-  const { envoys: [, bad], judge, scope } = await startFleet();
+  const {
+    envoys: [, bad],
+    judge,
+    scope,
+  } = await startFleet();
   const { id } = await judge("history", "record");
   const watching = judge("guard", "--for", "80s", ...QUICK);
   await sleep(2000);
@@ -77,11 +118,17 @@ test("guard catches a bad push to one of three Envoys, and names the version to 
     findings: [{ rule: "envoy/held-rejected", rejection: { proxies: [bad.adminAddress] } }],
     guard: { rollback: { version: id } },
   });
-  expect(await meshdx("history", "rollback", ...scope)).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("virtual_hosts") });
+  expect(await meshdx("history", "rollback", ...scope)).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining("virtual_hosts"),
+  });
 });
 
 test("an Envoy that cannot be read is never a pass", async () => {
-  const { envoys: [, gone], judge } = await startFleet();
+  const {
+    envoys: [, gone],
+    judge,
+  } = await startFleet();
   await gone.stop();
   expect(await judge("gate")).toMatchObject({ exitCode: 3 });
   expect(await judge("guard", "--for", "1s", ...QUICK)).toMatchObject({ exitCode: 3 });

@@ -32,7 +32,9 @@ function wordsOf(object: KubeObject): string[] | undefined {
     case "HTTPRoute":
     case "GRPCRoute": {
       const parents = servicesNamedBy(object).map((each) => `${each.name}.${each.namespace}.`);
-      return parents.length === (object as RouteObject).spec.parentRefs?.length ? [...parents, `${namespace}.${name}.`] : undefined;
+      return parents.length === (object as RouteObject).spec.parentRefs?.length
+        ? [...parents, `${namespace}.${name}.`]
+        : undefined;
     }
     case "AuthorizationPolicy":
     case "RequestAuthentication":
@@ -44,7 +46,8 @@ function wordsOf(object: KubeObject): string[] | undefined {
 
 export function concernOf(objects: readonly KubeObject[] | undefined): Concern {
   const words = objects?.map(wordsOf);
-  const movesEndpoints = !objects || objects.some((each) => isWorkload(each) || /^Service|Rule$|Entry$/.test(each.kind));
+  const movesEndpoints =
+    !objects || objects.some((each) => isWorkload(each) || /^Service|Rule$|Entry$/.test(each.kind));
   return {
     types: ["lds", "rds", "cds", ...(movesEndpoints ? ["eds" as const] : [])],
     covers(shortfall) {

@@ -38,8 +38,16 @@ export const describeLag = ({ who, details }: Lag): string => `${who} ${details[
 function draftOf(lags: [Lag, ...Lag[]]): Draft {
   const [first] = lags;
   const { stage, culprit, alternatives: [pod] = [] } = first;
-  const details = lags.flatMap(({ who, details }) => details.map((detail) => ({ source: who.replace(/,$/, ""), detail })));
-  const others = lags.length > 1 ? ` So is ${listOf(lags.slice(1).map(({ who }) => who), 2)}.` : "";
+  const details = lags.flatMap(({ who, details }) =>
+    details.map((detail) => ({ source: who.replace(/,$/, ""), detail })),
+  );
+  const others =
+    lags.length > 1
+      ? ` So is ${listOf(
+          lags.slice(1).map(({ who }) => who),
+          2,
+        )}.`
+      : "";
   return {
     culprit,
     alternatives: lags.flatMap(({ alternatives = [] }) => alternatives).slice(0, MOST_DETAILS),

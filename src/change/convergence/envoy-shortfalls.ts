@@ -20,7 +20,11 @@ export function shortfallsOf(served: ResourceSet, held: Dump, types: readonly Xd
     if (!theirs) return [{ text: `still has ${what}`, held: ours?.body }];
     if (!ours) return [{ text: `lacks ${what}`, wanted: theirs.body }];
     if (theirs.type === "eds" && ours.type === "eds") {
-      const [wanted, has] = [theirs, ours].map(({ body }) => endpointsIn(body).map(({ host, port }) => `${host}:${port}`).sort());
+      const [wanted, has] = [theirs, ours].map(({ body }) =>
+        endpointsIn(body)
+          .map(({ host, port }) => `${host}:${port}`)
+          .sort(),
+      );
       return [{ text: `has other endpoints for ${name}`, wanted, held: has }];
     }
     return fieldChanges(ours.body, theirs.body).flatMap(({ field, before, after }) =>
@@ -34,7 +38,11 @@ export const warmingOf = ({ warming }: Dump): Shortfall[] =>
 
 type Holder = Pick<Lag, "stage" | "culprit" | "alternatives" | "who">;
 
-export function lagOf(holder: Holder, shortfalls: readonly Shortfall[], { memory, isStanding }: Aim): Partial<Progress> {
+export function lagOf(
+  holder: Holder,
+  shortfalls: readonly Shortfall[],
+  { memory, isStanding }: Aim,
+): Partial<Progress> {
   const lasting = lastingOf(shortfalls, memory.lacking[holder.who] ?? (isStanding ? [] : undefined));
   return {
     lags: lasting.length > 0 ? [{ ...holder, details: lasting.map(({ text }) => text) }] : [],
@@ -50,5 +58,9 @@ export function drainOf(holder: Holder, stats: Stats, { waitsForDrain, isStandin
   const detail = `still drains ${plural(draining, "old listener")}`;
   return waitsForDrain
     ? { lags: [{ ...holder, stage: "drain", details: [detail] }] }
-    : { notes: [`Still draining: on ${holder.who}, an open connection may serve one more request under the old rules. --wait-for-drain waits for that.`] };
+    : {
+        notes: [
+          `Still draining: on ${holder.who}, an open connection may serve one more request under the old rules. --wait-for-drain waits for that.`,
+        ],
+      };
 }

@@ -1,6 +1,6 @@
 import { attempt, NotChecked, together } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
-import type { PushReading, Write } from "../../evidence/gate.js";
+import type { Memory, PushReading, Write } from "../../evidence/gate.js";
 import { cachedRevisions, registeredRevisions } from "../../evidence/istio/istiod.js";
 import { pushCounters } from "../../evidence/istio/pushes.js";
 import type { Pod } from "../../evidence/kube-objects.js";
@@ -10,7 +10,6 @@ import { askIstiod, isRunning } from "../../mesh/istio/sync.js";
 import { isReady } from "../../mesh/kube/pods.js";
 import { fullName, refOf } from "../../mesh/kube/refs.js";
 import { formatDuration, parseGoDuration } from "../../support/duration.js";
-import type { Memory } from "../../evidence/gate.js";
 import { type Lag, type Progress, progress, progressOfEach } from "./lag.js";
 
 // During istiod's debounce every proxy is in step with it, on the old config. So no comparison counts until each replica
@@ -27,7 +26,10 @@ function debounceOf(replica: Pod | undefined): { quietMs: number; longestMs: num
   const settings = replica?.spec.containers.find(({ name }) => name === "discovery")?.settings ?? {};
   const quietMs = parseGoDuration(settings.PILOT_DEBOUNCE_AFTER ?? "") ?? 100;
   // The limit is looked at only when the timer for the quiet runs out.
-  return { quietMs, longestMs: (parseGoDuration(settings.PILOT_DEBOUNCE_MAX ?? "") ?? 10_000) + quietMs + 4 * SLACK_MS };
+  return {
+    quietMs,
+    longestMs: (parseGoDuration(settings.PILOT_DEBOUNCE_MAX ?? "") ?? 10_000) + quietMs + 4 * SLACK_MS,
+  };
 }
 
 function unheardBy(replica: Pod, writes: readonly Write[], install: Install, evidence: Evidence): string[] {
@@ -43,7 +45,8 @@ function unheardBy(replica: Pod, writes: readonly Write[], install: Install, evi
     const known = byName.get(`${write.group} ${name}`);
     if (!revision) return known ? [`still has ${name}`] : [];
     if (!known) return mayIgnore ? [] : [`lacks ${name}`];
-    const isOld = known.created < revision.created || (known.created === revision.created && known.number < revision.number);
+    const isOld =
+      known.created < revision.created || (known.created === revision.created && known.number < revision.number);
     return isOld ? [`has an earlier ${name}`] : [];
   });
 }
@@ -55,10 +58,13 @@ export function pushedBy(readings: readonly PushReading[], quietMs: number, slac
     // The first push to finish may have begun before the write. The next, or one that finishes late enough, has not.
     const hasPushed =
       (first && reading.pushes >= first.pushes + 2) ||
-      readings.slice(0, index).some(({ from, pushes }) => first && from >= first.to + slackMs && reading.pushes > pushes);
+      readings
+        .slice(0, index)
+        .some(({ from, pushes }) => first && from >= first.to + slackMs && reading.pushes > pushes);
     // With no event for the length of the debounce, and no push in that time either, none was waiting.
     const wasIdle = readings.some(
-      ({ from, events, pushes }) => from - reading.to >= quietMs + slackMs && events === reading.events && pushes === reading.pushes,
+      ({ from, events, pushes }) =>
+        from - reading.to >= quietMs + slackMs && events === reading.events && pushes === reading.pushes,
     );
     return hasPushed || wasIdle;
   });
@@ -89,14 +95,25 @@ export interface Pushes {
   confirm(): Progress;
 }
 
-function pushesOf(replica: Pod, install: Install, written: Written, earlier: PushReading[], evidence: Evidence, confirms: boolean): Partial<Progress> {
+function pushesOf(
+  replica: Pod,
+  install: Install,
+  written: Written,
+  earlier: PushReading[],
+  evidence: Evidence,
+  confirms: boolean,
+): Partial<Progress> {
   const who = `replica ${replica.metadata.name}`;
   const [unheard, counters] = together(
     () => (earlier.length > 0 ? undefined : attempt(() => unheardBy(replica, written.writes, install, evidence))),
     () => attempt(() => askIstiod(pushCounters(replica), evidence)),
   );
   if (unheard?.ok && unheard.value.length > 0)
-    return { lags: [{ stage: "replica", culprit: istiodRef(install), alternatives: [refOf(replica)], who, details: unheard.value }] };
+    return {
+      lags: [
+        { stage: "replica", culprit: istiodRef(install), alternatives: [refOf(replica)], who, details: unheard.value },
+      ],
+    };
   const obstacles = [unheard, counters].flatMap((each) => (each?.ok === false ? [each.obstacle] : []));
   if (!counters.ok || obstacles.length > 0) return { ...byClock(replica, install, written, evidence), obstacles };
 
@@ -106,22 +123,31 @@ function pushesOf(replica: Pod, install: Install, written: Written, earlier: Pus
     events: metrics.total("pilot_inbound_updates"),
     pushes: metrics.total("pilot_debounce_time_count"),
   });
-  const [seconds = 0, contexts = 0] = ["sum", "count"].map((part) => counters.value.total(`pilot_pushcontext_init_seconds_${part}`));
+  const [seconds = 0, contexts = 0] = ["sum", "count"].map((part) =>
+    counters.value.total(`pilot_pushcontext_init_seconds_${part}`),
+  );
   const slackMs = Math.round(SLACK_MS + (4000 * seconds) / (contexts || 1));
   const { quietMs } = debounceOf(replica);
   const asked = [pushCounters(replica), cachedRevisions(replica), registeredRevisions(replica)];
-  const first = readingOf(counters.value, evidence.now, evidence.now + Math.max(...asked.map((query) => evidence.elapsedMs(query))));
+  const first = readingOf(
+    counters.value,
+    evidence.now,
+    evidence.now + Math.max(...asked.map((query) => evidence.elapsedMs(query))),
+  );
   // A restarted replica counts from zero, and has read everything anew.
   const readings = [...earlier.filter(({ events }) => events <= first.events), first];
   if (!pushedBy(readings, quietMs, slackMs) && quietMs + slackMs <= LONGEST_PAUSE_MS) {
     const again = pushCounters(replica, quietMs + slackMs);
     evidence.prefetch([again]);
     if (!confirms) return {};
-    readings.push(readingOf(askIstiod(again, evidence), first.to + quietMs + slackMs, evidence.now + evidence.elapsedMs(again)));
+    readings.push(
+      readingOf(askIstiod(again, evidence), first.to + quietMs + slackMs, evidence.now + evidence.elapsedMs(again)),
+    );
   }
   const since = pushedBy(readings, quietMs, slackMs);
   return {
-    lags: since && since.from <= first.from ? [] : [waiting(replica, install, "has the change, and has yet to push it")],
+    lags:
+      since && since.from <= first.from ? [] : [waiting(replica, install, "has the change, and has yet to push it")],
     readings: { [who]: since ? readings : thinned(readings, slackMs) },
   };
 }
@@ -130,11 +156,21 @@ export function istiodPushes(install: Install, written: Written, memory: Memory,
   const found = attempt(() => replicasOf(install, evidence).filter((pod) => isReady(pod) && isRunning(pod)));
   const look = (confirms: boolean): Progress => {
     if (!found.ok)
-      return progress({ obstacles: [found.obstacle] }, found.obstacle instanceof NotChecked ? byClock(undefined, install, written, evidence) : {});
+      return progress(
+        { obstacles: [found.obstacle] },
+        found.obstacle instanceof NotChecked ? byClock(undefined, install, written, evidence) : {},
+      );
     if (found.value.length === 0)
       return progress({ lags: [{ ...waiting(undefined, install, "has no ready replica"), stage: "replica" }] });
     return progressOfEach(found.value, (replica) =>
-      pushesOf(replica, install, written, memory.readings[`replica ${replica.metadata.name}`] ?? [], evidence, confirms),
+      pushesOf(
+        replica,
+        install,
+        written,
+        memory.readings[`replica ${replica.metadata.name}`] ?? [],
+        evidence,
+        confirms,
+      ),
     );
   };
   return { progress: look(false), confirm: () => look(true) };

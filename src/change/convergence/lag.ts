@@ -50,8 +50,14 @@ export interface Shortfall {
 }
 
 const keysOf = ({ text, wanted, held }: Shortfall): string[] =>
-  [["wanted", wanted], ["held", held]].map((side) =>
-    createHash("sha256").update(JSON.stringify([text, side])).digest("base64").slice(0, 12),
+  [
+    ["wanted", wanted],
+    ["held", held],
+  ].map((side) =>
+    createHash("sha256")
+      .update(JSON.stringify([text, side]))
+      .digest("base64")
+      .slice(0, 12),
   );
 
 /**

@@ -21,8 +21,8 @@ import { proxiesInbound } from "../../mesh/linkerd/proxy.js";
 import { portView, routingOf } from "../../mesh/linkerd/routing.js";
 import { servedInbound, servedOutbound } from "../../mesh/linkerd/served.js";
 import { wholeInbound, wholeOutbound } from "../../mesh/linkerd/served-facts.js";
-import { passingGaps } from "../../mesh/sweep/lens.js";
 import type { Holding } from "../../mesh/sweep/holdings.js";
+import { passingGaps } from "../../mesh/sweep/lens.js";
 import { unique } from "../../support/collections.js";
 import type { Aim } from "./aim.js";
 import { lagOf } from "./envoy-shortfalls.js";
@@ -36,7 +36,9 @@ export function callDifferences(call: Call, replica: Pod, withEndpoints: boolean
   const view = portView(call, call.destination.service);
   const outbound = (): string[] => {
     const served = servedOutbound(call, replica, evidence);
-    return served.value ? compare(wholeOutbound(declaredOutbound(view, evidence)), wholeOutbound(served.value)) : unanswered(served);
+    return served.value
+      ? compare(wholeOutbound(declaredOutbound(view, evidence)), wholeOutbound(served.value))
+      : unanswered(served);
   };
   const endpoints = (): string[] =>
     mapTogether(withEndpoints ? legsOf(routingOf(call, evidence), evidence) : [], (leg) =>
@@ -47,14 +49,22 @@ export function callDifferences(call: Call, replica: Pod, withEndpoints: boolean
     .map((text) => `${text}, for ${call.label}`);
 }
 
-export function portDifferences(view: { install: Install; pod: Pod; port: number }, replica: Pod, evidence: Evidence): string[] {
+export function portDifferences(
+  view: { install: Install; pod: Pod; port: number },
+  replica: Pod,
+  evidence: Evidence,
+): string[] {
   const served = servedInbound(view, replica, evidence);
-  const found = served.value ? compare(wholeInbound(declaredInbound(view, evidence)), wholeInbound(served.value)) : unanswered(served);
+  const found = served.value
+    ? compare(wholeInbound(declaredInbound(view, evidence)), wholeInbound(served.value))
+    : unanswered(served);
   return found.map((text) => `${text}, for port ${view.port} of pod ${view.pod.metadata.name}`);
 }
 
 const isPolicy = (object: KubeObject): boolean =>
-  object.apiVersion.startsWith("policy.linkerd.io") || isWorkload(object) || (object.kind.endsWith("Route") && servicesNamedBy(object).length === 0);
+  object.apiVersion.startsWith("policy.linkerd.io") ||
+  isWorkload(object) ||
+  (object.kind.endsWith("Route") && servicesNamedBy(object).length === 0);
 
 /** Made once a look, so that what is worked out from them is remembered. */
 const surveyOf = derived((aim: Aim) =>
@@ -63,10 +73,14 @@ const surveyOf = derived((aim: Aim) =>
     const touched = objects.flatMap((each) => (each.kind === "Service" ? [each.metadata] : servicesNamedBy(each)));
     const isAll = !aim.objects || objects.some(isWorkload);
     const services = holding.services.filter(
-      ({ metadata }) => isAll || touched.some(({ namespace, name }) => namespace === metadata.namespace && name === metadata.name),
+      ({ metadata }) =>
+        isAll || touched.some(({ namespace, name }) => namespace === metadata.namespace && name === metadata.name),
     );
     const own = objects.filter(({ metadata }) => metadata.namespace === holding.namespace);
-    const questions = questionsOf({ ...holding, services, workloads: [], objects: own }, watch.sweeps[0] ?? { maxPods: 1 });
+    const questions = questionsOf(
+      { ...holding, services, workloads: [], objects: own },
+      watch.sweeps[0] ?? { maxPods: 1 },
+    );
     // A route that has no status yet is in neither view, so the declared one takes the status that it is due.
     return { questions, due: evidence.through(passingGaps(predictedStatuses(objects))).frozen() };
   }),
@@ -78,12 +92,22 @@ function progressIn(holding: Holding, aim: Aim, evidence: Evidence): Progress {
   const pods = holding.workloads.flatMap((workload) =>
     workload.pods.filter((pod) => isReady(pod) && (!canary || selects(canary, pod.metadata.labels))).slice(0, 1),
   );
-  const install = installOf(holding.workloads.flatMap((workload) => workload.pods), watch.sweeps[0]?.meshNamespace, evidence);
+  const install = installOf(
+    holding.workloads.flatMap((workload) => workload.pods),
+    watch.sweeps[0]?.meshNamespace,
+    evidence,
+  );
   const replicas = attempt(() => readyReplicas(install, "destination", evidence));
-  if (!replicas.ok) return progress({ obstacles: [replicas.obstacle] }, replicas.obstacle instanceof NotChecked ? withoutReplicas(install, aim, evidence) : {});
+  if (!replicas.ok)
+    return progress(
+      { obstacles: [replicas.obstacle] },
+      replicas.obstacle instanceof NotChecked ? withoutReplicas(install, aim, evidence) : {},
+    );
   const culprit = componentRef(install, "destination");
   if (replicas.value.length === 0)
-    return progress({ lags: [{ stage: "replica", culprit, who: "linkerd-destination", details: ["has no ready replica"] }] });
+    return progress({
+      lags: [{ stage: "replica", culprit, who: "linkerd-destination", details: ["has no ready replica"] }],
+    });
 
   const calls = mapTogether(questions, (question) => planOf(question, due).calls).flat();
   const withEndpoints = !objects || objects.some((each) => each.kind === "Service" || isWorkload(each));
@@ -96,14 +120,24 @@ function progressIn(holding: Holding, aim: Aim, evidence: Evidence): Progress {
   );
   return progressOfEach(replicas.value, (replica) => {
     const looks = [
-      ...calls.map((group) => () => mapTogether(unwrap(group), (call) => callDifferences(call, replica, withEndpoints, due)).flat()),
+      ...calls.map(
+        (group) => () =>
+          mapTogether(unwrap(group), (call) => callDifferences(call, replica, withEndpoints, due)).flat(),
+      ),
       ...ports.map((view) => () => portDifferences(view, replica, due)),
     ];
     const found = mapTogether(looks, attempt);
     const shortfalls = found.flatMap((each) => (each.ok ? each.value : [])).map((text) => ({ text }));
-    const holder = { stage: "replica" as const, culprit, alternatives: [refOf(replica)], who: `replica ${replica.metadata.name}` };
+    const holder = {
+      stage: "replica" as const,
+      culprit,
+      alternatives: [refOf(replica)],
+      who: `replica ${replica.metadata.name}`,
+    };
     // Only the change's own Services are compared, so a gate need not wait for a difference to repeat.
-    const lag = aim.isStanding ? lagOf({ ...holder, who: `${holder.who}, in ${holding.namespace},` }, shortfalls, aim) : { lags: shortfalls.length > 0 ? [{ ...holder, details: shortfalls.map(({ text }) => text) }] : [] };
+    const lag = aim.isStanding
+      ? lagOf({ ...holder, who: `${holder.who}, in ${holding.namespace},` }, shortfalls, aim)
+      : { lags: shortfalls.length > 0 ? [{ ...holder, details: shortfalls.map(({ text }) => text) }] : [] };
     return progress(lag, { obstacles: found.flatMap((each) => (each.ok ? [] : [each.obstacle])) });
   });
 }

@@ -1,4 +1,4 @@
-import { together } from "../../evidence/attempt.js";
+import { NotChecked, together } from "../../evidence/attempt.js";
 import { envoyStats } from "../../evidence/envoy/admin.js";
 import type { PlainEnvoy } from "../../evidence/envoy/proxy.js";
 import { type Resource, type ResourceSet, XDS } from "../../evidence/envoy/resources.js";
@@ -7,14 +7,16 @@ import { configOf } from "../../mesh/envoy/config.js";
 import { driftOf } from "../../mesh/envoy/drift.js";
 import { dumpOf, read, servedOf } from "../../mesh/envoy/sync.js";
 import { proxyRef } from "../../rules/envoy/call-subjects.js";
-import { NotChecked } from "../../evidence/attempt.js";
 import type { Aim } from "./aim.js";
 import { drainOf, lagOf, shortfallsOf, warmingOf } from "./envoy-shortfalls.js";
 import { type Progress, progress, progressOfEach } from "./lag.js";
 
 const COMPARED = ["lds", "rds", "cds", "eds", "ecds"] as const;
 
-const UNSERVED = new NotChecked("served", "no --xds was given, so what the Envoys hold was not set against their server");
+const UNSERVED = new NotChecked(
+  "served",
+  "no --xds was given, so what the Envoys hold was not set against their server",
+);
 
 export interface Wanted {
   resources: readonly Resource[];
@@ -23,7 +25,8 @@ export interface Wanted {
 
 function unlike({ resources, absent }: Wanted, set: ResourceSet): string[] {
   const label = ({ type, name }: Pick<Resource, "type" | "name">): string => `${XDS[type].noun} ${name}`;
-  if (absent) return resources.flatMap((each) => (configOf(set).find(each.type, each.name) ? [`still has ${label(each)}`] : []));
+  if (absent)
+    return resources.flatMap((each) => (configOf(set).find(each.type, each.name) ? [`still has ${label(each)}`] : []));
   const asDump = { ...set, complete: [...COMPARED], warming: [], rejections: [], draining: [], versions: {} };
   return driftOf({ resources: [...resources], complete: [] }, asDump, COMPARED).map((each) =>
     each.held ? `has another ${label(each)} than the files` : `lacks ${label(each)} of the files`,
@@ -47,7 +50,9 @@ function progressOf(envoy: PlainEnvoy, aim: Aim, wanted: Wanted | undefined, evi
     ...(served ? shortfallsOf(served, dump, COMPARED) : []),
     ...warmingOf(dump),
   ];
-  return progress(lagOf(holder, shortfalls, aim), drainOf(holder, stats, aim), { obstacles: envoy.xds ? [] : [UNSERVED] });
+  return progress(lagOf(holder, shortfalls, aim), drainOf(holder, stats, aim), {
+    obstacles: envoy.xds ? [] : [UNSERVED],
+  });
 }
 
 export function plainProgress(aim: Aim, wanted: Wanted | undefined, evidence: Evidence): Progress {

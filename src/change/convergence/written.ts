@@ -8,15 +8,16 @@ import { isWorkload } from "../../mesh/change/applied.js";
 import { firstDifference, surplusOf } from "../../mesh/change/difference.js";
 import { liveOf, type Standing } from "../../mesh/change/standing.js";
 import { groupOf, refOf, shortName } from "../../mesh/kube/refs.js";
-import type { Draft } from "../../rules/rule.js";
 import { insteadOf } from "../../rules/kube/standing-words.js";
+import type { Draft } from "../../rules/rule.js";
 import { fromKubernetes } from "../../rules/wording.js";
 import { Unmodelled } from "../../support/errors.js";
 import type { Lag } from "./lag.js";
 
 // The first step of a change: the API server holds it, and its workloads have rolled out.
 
-const isGated = ({ isChecked, name, replacedBy }: Manifest): boolean => isChecked && replacedBy === undefined && !name.endsWith("-");
+const isGated = ({ isChecked, name, replacedBy }: Manifest): boolean =>
+  isChecked && replacedBy === undefined && !name.endsWith("-");
 
 export function standingsIn({ manifests }: Change, absent: boolean, evidence: Evidence): Standing[] {
   return mapTogether(manifests.filter(isGated), (manifest): Standing[] => {
@@ -24,7 +25,11 @@ export function standingsIn({ manifests }: Change, absent: boolean, evidence: Ev
     // No rule reads a ReplicaSet.
     if (!object && faults.length === 0) return [];
     if (!object && !absent)
-      throw new Unmodelled(`written ${kind} ${name}`, `${kind} ${name} in ${file} is malformed, so it cannot be in effect`, "Run meshdx validate on the file.");
+      throw new Unmodelled(
+        `written ${kind} ${name}`,
+        `${kind} ${name} in ${file} is malformed, so it cannot be in effect`,
+        "Run meshdx validate on the file.",
+      );
     const live = absent || object ? liveOf(manifest, evidence) : undefined;
     const difference = object && live && firstDifference(object, live);
     const isWritten = absent ? !live : live !== undefined && !difference;
@@ -40,7 +45,9 @@ export function unwrittenDraft(standing: Standing, absent: boolean): Draft {
   return {
     culprit: manifestRef(manifest, absent ? undefined : difference?.field),
     effect: "rejected",
-    message: absent ? `${name} is still in the cluster.` : `The cluster does not hold this version of ${name}, so it is not in effect.`,
+    message: absent
+      ? `${name} is still in the cluster.`
+      : `The cluster does not hold this version of ${name}, so it is not in effect.`,
     evidence: absent ? [] : [fromKubernetes(insteadOf(standing))],
     help: manager
       ? `The live object is managed by ${manager}, which reverts other edits: make the change there.`
@@ -60,7 +67,9 @@ export function rolloutLags(standings: readonly Standing[]): Lag[] {
 
 /** istiod's cache lists these. One with a revision's label is in that revision's alone. */
 const isCached = (object: KubeObject): boolean =>
-  /^Service$|^(HTTP|GRPC)Route$/.test(object.kind) ? groupOf(object) !== "policy.linkerd.io" : groupOf(object).endsWith(".istio.io");
+  /^Service$|^(HTTP|GRPC)Route$/.test(object.kind)
+    ? groupOf(object) !== "policy.linkerd.io"
+    : groupOf(object).endsWith(".istio.io");
 
 export function writesOf(objects: readonly KubeObject[], absent: boolean): Write[] {
   return objects

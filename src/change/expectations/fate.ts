@@ -39,10 +39,22 @@ export interface Fate {
   retryFrom?: ObjectRef;
 }
 
-const WHO_CALLS = new Unmodelled("caller", "whether the call is admitted depends on who makes it", "Give the expectation a from.");
+const WHO_CALLS = new Unmodelled(
+  "caller",
+  "whether the call is admitted depends on who makes it",
+  "Give the expectation a from.",
+);
 
-function serviceNames({ name, namespace }: { name: string; namespace: string }, port: number, callerNamespace: string, subset?: string): string[] {
-  const hosts = [...(namespace === callerNamespace ? [name] : []), `${name}.${namespace}`].flatMap((host) => [host, `${host}:${port}`]);
+function serviceNames(
+  { name, namespace }: { name: string; namespace: string },
+  port: number,
+  callerNamespace: string,
+  subset?: string,
+): string[] {
+  const hosts = [...(namespace === callerNamespace ? [name] : []), `${name}.${namespace}`].flatMap((host) => [
+    host,
+    `${host}:${port}`,
+  ]);
   return [...(subset ? hosts.map((host) => `${host}/${subset}`) : []), ...hosts];
 }
 
@@ -60,7 +72,10 @@ function onLinkerd(call: Call, evidence: Evidence): Fate {
       mapTogether(legs, (leg) => {
         const gates = gatesOf(leg, evidence).filter(({ carriesCall }) => carriesCall);
         if (gates.some(dependsOnCaller)) throw WHO_CALLS;
-        const decided = gates.map((gate) => ({ isAllowed: !isRefused(gate), by: gate.decision.authorization?.source ?? gate.policy.server }));
+        const decided = gates.map((gate) => ({
+          isAllowed: !isRefused(gate),
+          by: gate.decision.authorization?.source ?? gate.policy.server,
+        }));
         return gates.length > 0 ? decided : [{ isAllowed: true }];
       }).flat(),
     timeoutMs: Math.max(0, rule?.timeouts.requestMs ?? profileRoute?.timeoutMs ?? 0),
@@ -84,7 +99,11 @@ function onIstio(question: Question, evidence: Evidence): Fate[] {
     const [hops, branches] = [journey.hops.map(unwrap), journey.branches.map(unwrap)];
     const backendOf = ({ name, label, leg }: Branch): Fate["backends"][number] => {
       const service = name && serviceNameOf(name.host, call.install);
-      const names = !name ? [label] : service ? serviceNames(service, name.port, call.caller.namespace, name.subset) : [name.host, `${name.host}:${name.port}`];
+      const names = !name
+        ? [label]
+        : service
+          ? serviceNames(service, name.port, call.caller.namespace, name.subset)
+          : [name.host, `${name.host}:${name.port}`];
       return { names, share: leg?.share ?? 1 };
     };
     const admissions: Fate["admissions"] = () => {
@@ -103,17 +122,23 @@ function onIstio(question: Question, evidence: Evidence): Fate[] {
       });
       return decided.length > 0 ? decided : [{ isAllowed: true }];
     };
-    const routed = hops.filter(({ link }) => !link).map((hop): Fate => ({
-      backends: branchesOf(hop, evidence).map(backendOf),
-      admissions,
-      ...ofTrace(hop.trace),
-      route: inForceAt(hop, evidence),
-    }));
-    const direct = branches.filter(({ hop }) => !hop).map((branch): Fate => {
-      const service = "service" in call.destination ? call.destination.service.metadata : undefined;
-      const names = service ? serviceNames(service, call.target.port, call.caller.namespace) : [branch.label];
-      return { backends: [{ names, share: 1 }], admissions, timeoutMs: 0, retries: 0 };
-    });
+    const routed = hops
+      .filter(({ link }) => !link)
+      .map(
+        (hop): Fate => ({
+          backends: branchesOf(hop, evidence).map(backendOf),
+          admissions,
+          ...ofTrace(hop.trace),
+          route: inForceAt(hop, evidence),
+        }),
+      );
+    const direct = branches
+      .filter(({ hop }) => !hop)
+      .map((branch): Fate => {
+        const service = "service" in call.destination ? call.destination.service.metadata : undefined;
+        const names = service ? serviceNames(service, call.target.port, call.caller.namespace) : [branch.label];
+        return { backends: [{ names, share: 1 }], admissions, timeoutMs: 0, retries: 0 };
+      });
     return [...routed, ...direct];
   }).flat();
 }

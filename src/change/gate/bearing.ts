@@ -30,8 +30,12 @@ function baselineNotes({ baseline }: Gate, roots: readonly Finding[], runs: read
   if (!baseline) return [];
   const present = new Set(roots.flatMap(familyOf).map(errorKey));
   const doubted = new Set(runs.flatMap(({ rule, outcome }) => ("obstacle" in outcome ? [rule.id] : [])));
-  const byState = groupBy(baseline.errors, ({ key, rule }) => (present.has(key) ? "Still there" : doubted.has(rule) ? "Not known to be fixed" : "Fixed"));
-  return [...byState].map(([state, errors]) => `${state}, of the errors in ${baseline.name}: ${listOf(errors.map(({ label }) => label))}.`);
+  const byState = groupBy(baseline.errors, ({ key, rule }) =>
+    present.has(key) ? "Still there" : doubted.has(rule) ? "Not known to be fixed" : "Fixed",
+  );
+  return [...byState].map(
+    ([state, errors]) => `${state}, of the errors in ${baseline.name}: ${listOf(errors.map(({ label }) => label))}.`,
+  );
 }
 
 export function harmOf(gate: Gate, examination: Examination, holdings: readonly Holding[]): Harm {
@@ -43,19 +47,31 @@ export function harmOf(gate: Gate, examination: Examination, holdings: readonly 
   // As in validate, the files' config is there to have an effect.
   const runs = examination.runs.map((run) => mapDrafts(run, (draft) => [{ ...draft, isAskedFor: namesConfig(draft) }]));
   const roots = rootsOf({ ...examination, runs });
-  const beyond = (examination.inventory?.namespaces ?? []).filter((name) => !holdings.some(({ namespace }) => namespace === name));
-  const services = new Set(proposal?.objects.flatMap(servicesNamedBy).map((each) => fullName({ kind: "Service", ...each })));
+  const beyond = (examination.inventory?.namespaces ?? []).filter(
+    (name) => !holdings.some(({ namespace }) => namespace === name),
+  );
+  const services = new Set(
+    proposal?.objects.flatMap(servicesNamedBy).map((each) => fullName({ kind: "Service", ...each })),
+  );
   // A proxy that rejects anything may be stuck on its old config. Elsewhere, only a rejection of the files counts.
   const rejectsInScope = ({ axis, rejection }: Finding): boolean =>
     axis === "nack" &&
-    (holdings.length === 0 || !rejection?.proxies || rejection.proxies.some((id) => holdings.some(({ namespace }) => id.endsWith(`.${namespace}`))));
+    (holdings.length === 0 ||
+      !rejection?.proxies ||
+      rejection.proxies.some((id) => holdings.some(({ namespace }) => id.endsWith(`.${namespace}`))));
   const bears = (root: Finding): boolean =>
     familyOf(root).some(
-      (each) => rejectsInScope(each) || isOwn(each.culprit) || namesConfig(each) || each.affects?.services.some((name) => services.has(name)),
+      (each) =>
+        rejectsInScope(each) ||
+        isOwn(each.culprit) ||
+        namesConfig(each) ||
+        each.affects?.services.some((name) => services.has(name)),
     );
   const isInScope = (root: Finding): boolean =>
     bears(root) || holdings.length === 0 || !root.culprit.namespace || !beyond.includes(root.culprit.namespace);
-  const errors = (baseline ? newAmong(roots, baseline) : roots.filter(({ severity }) => severity === "error")).filter(isInScope);
+  const errors = (baseline ? newAmong(roots, baseline) : roots.filter(({ severity }) => severity === "error")).filter(
+    isInScope,
+  );
   // A deletion leaves nothing to bear on, and nor does a gate with no file.
   const counted = baseline || !proposal ? errors : errors.filter(bears);
   const warnings = roots.filter((root) => root.severity === "warning" && (!proposal || bears(root)));
@@ -66,11 +82,15 @@ export function harmOf(gate: Gate, examination: Examination, holdings: readonly 
     !isNotChecked(obstacle) && baseline?.unknowns.includes(obstacle.what) === true && !mayHide.has(rule);
   return {
     atOnce: counted.filter((root) => !OF_TRANSIT.test(root.rule) && (bears(root) || isMeshConfig(root.culprit))),
-    runs: runsBehind([...counted, ...warnings], runs).filter(({ rule, outcome }) => !("obstacle" in outcome && isOldDoubt(outcome.obstacle, rule.id))),
+    runs: runsBehind([...counted, ...warnings], runs).filter(
+      ({ rule, outcome }) => !("obstacle" in outcome && isOldDoubt(outcome.obstacle, rule.id)),
+    ),
     limits: (examination.limits ?? []).filter((limit) => !isOldDoubt(limit)),
     notes: [
       ...baselineNotes(gate, roots, runs),
-      ...(others > 0 ? [`Left out: ${plural(others, "error")} in scope with no bearing on the files, which meshdx check shows.`] : []),
+      ...(others > 0
+        ? [`Left out: ${plural(others, "error")} in scope with no bearing on the files, which meshdx check shows.`]
+        : []),
     ],
   };
 }

@@ -40,7 +40,10 @@ const NONE: Counts = { requests: 0, failures: 0 };
 
 function countedByEnvoy(pod: Pod, evidence: Evidence): Counts {
   if (!isProxyRunning(pod)) return NONE;
-  const [clusters, denied] = together(() => evidence.need(hostStates(adminOf(pod))), () => deniedBy([pod], evidence));
+  const [clusters, denied] = together(
+    () => evidence.need(hostStates(adminOf(pod))),
+    () => deniedBy([pod], evidence),
+  );
   const hosts = [...clusters].flatMap(([name, states]) => (/^(in|out)bound\|/.test(name) ? states : []));
   const total = (stat: string): number => sum(hosts.map(({ stats }) => stats[stat] ?? 0));
   const failures = total("rq_error") + denied;
@@ -50,8 +53,12 @@ function countedByEnvoy(pod: Pod, evidence: Evidence): Counts {
 function countedByLinkerd(pod: Pod, evidence: Evidence): Counts {
   const metrics = readProxy(pod, evidence);
   if (!metrics) return NONE;
-  const ofCallers = { route_name: (name: string) => name !== PROBE_ROUTE, target_port: (port: string) => port !== `${adminPort(pod).port}` };
-  const responses = (classification: string): number => metrics.total("response_total", { ...ofCallers, classification });
+  const ofCallers = {
+    route_name: (name: string) => name !== PROBE_ROUTE,
+    target_port: (port: string) => port !== `${adminPort(pod).port}`,
+  };
+  const responses = (classification: string): number =>
+    metrics.total("response_total", { ...ofCallers, classification });
   const failures = responses("failure") + both(inbound.denials(ofCallers), inbound.unrouted(ofCallers))(metrics);
   return { requests: responses("success") + failures, failures };
 }
@@ -67,10 +74,17 @@ function groupOf(pods: readonly Pod[], maxPods: number, evidence: Evidence): Gro
     const first = count(pod, evidence);
     const then = count(pod, evidence.later());
     // A proxy that restarted in between counts from zero.
-    return then.requests < first.requests ? then : { requests: then.requests - first.requests, failures: then.failures - first.failures };
+    return then.requests < first.requests
+      ? then
+      : { requests: then.requests - first.requests, failures: then.failures - first.failures };
   });
   const total = (key: keyof Counts): number => sum(grown.map((each) => each[key]));
-  return { pods: pods.length, ready: pods.filter(isReady).length, requests: total("requests"), failures: total("failures") };
+  return {
+    pods: pods.length,
+    ready: pods.filter(isReady).length,
+    requests: total("requests"),
+    failures: total("failures"),
+  };
 }
 
 const failureRate = ({ failures, requests }: Counts): number => (requests === 0 ? 0 : failures / requests);
@@ -80,11 +94,17 @@ const describe = ({ ready, pods, requests, failures }: Group): string =>
 
 function configNotes([canary]: readonly Pod[], [other]: readonly Pod[], evidence: Evidence): string[] {
   if (!canary || !other || !hasProxy(canary) || !hasProxy(other)) return [];
-  const [theirs, ours] = optional(() => mapTogether([other, canary], (pod) => envoyContent(dumpOf(pod, evidence)))) ?? [];
+  const [theirs, ours] =
+    optional(() => mapTogether([other, canary], (pod) => envoyContent(dumpOf(pod, evidence)))) ?? [];
   const changes = theirs && ours ? trafficChanges(theirs, ours) : [];
   const pods = [other, canary].map(({ metadata }) => `pod/${metadata.name}.${metadata.namespace}`);
   return [
-    ...changes.slice(0, MOST_DIFFERENCES).map(({ traffic, before = "nothing", after = "nothing" }) => `${traffic}, on the canary: ${after}. On the rest: ${before}.`),
+    ...changes
+      .slice(0, MOST_DIFFERENCES)
+      .map(
+        ({ traffic, before = "nothing", after = "nothing" }) =>
+          `${traffic}, on the canary: ${after}. On the rest: ${before}.`,
+      ),
     `For every difference between the two: ${shellCommand("meshdx", "diff", ...pods)}`,
   ];
 }
@@ -95,9 +115,13 @@ function groupsIn(watch: Watch, selector: Selector, evidence: Evidence): { canar
   const pods = holdings.flatMap(({ workloads }) => workloads.flatMap((each) => each.pods));
   const isCanary = ({ metadata }: Pod): boolean => selects(selector, metadata.labels);
   const [first, ...more] = pods.filter(isCanary);
-  if (!first) throw new Unmodelled("canary", `no meshed pod in scope has the labels ${selector.text}`, "Check --canary and -n.");
-  const fronts = (service: Service, { metadata }: Pod): boolean => service.metadata.namespace === metadata.namespace && serviceSelects(service, metadata.labels);
-  const shared = holdings.flatMap(({ services }) => services).filter((service) => [first, ...more].some((pod) => fronts(service, pod)));
+  if (!first)
+    throw new Unmodelled("canary", `no meshed pod in scope has the labels ${selector.text}`, "Check --canary and -n.");
+  const fronts = (service: Service, { metadata }: Pod): boolean =>
+    service.metadata.namespace === metadata.namespace && serviceSelects(service, metadata.labels);
+  const shared = holdings
+    .flatMap(({ services }) => services)
+    .filter((service) => [first, ...more].some((pod) => fronts(service, pod)));
   const others = pods.filter((pod) => !isCanary(pod));
   const peers = others.filter((pod) => shared.some((service) => fronts(service, pod)));
   return { canary: [first, ...more], rest: peers.length > 0 ? peers : others };
@@ -119,12 +143,19 @@ function compare(watch: Watch, selector: Selector, evidence: Evidence): { drafts
     message: failsMore
       ? `The canary fails ${percent(failureRate(ours))} of its requests, and the rest ${percent(failureRate(theirs))}.`
       : "A smaller share of the canary's pods is ready than of the rest's.",
-    evidence: [{ source: "canary", detail: describe(ours) }, { source: "the rest", detail: describe(theirs) }],
+    evidence: [
+      { source: "canary", detail: describe(ours) },
+      { source: "the rest", detail: describe(theirs) },
+    ],
     help: "Take the change back before it goes further.",
     kubectl: ["get", "pods", "-l", selector.text],
   };
-  const few = ours.requests < LEAST_REQUESTS ? " That is too few requests to compare; a longer --window counts more." : "";
-  return { drafts: isLessReady || failsMore ? [draft] : [], notes: [`Canary: ${describe(ours)}. The rest: ${describe(theirs)}.${few}`, ...notes] };
+  const few =
+    ours.requests < LEAST_REQUESTS ? " That is too few requests to compare; a longer --window counts more." : "";
+  return {
+    drafts: isLessReady || failsMore ? [draft] : [],
+    notes: [`Canary: ${describe(ours)}. The rest: ${describe(theirs)}.${few}`, ...notes],
+  };
 }
 
 export function compareCanary(watch: Watch, selector: Selector, evidence: Evidence): { run: Run; notes: string[] } {

@@ -43,13 +43,23 @@ function headerOf({ watch, change, absent, canary }: Gate): Pick<Examination, "s
   return {
     subject: `gate${what} ${scopeOf(watch)}${canary ? `, for the canary ${canary.text}` : ""}`,
     asked: { namesCall: false, context: watch.sweeps[0]?.context },
-    skipped: { write: "no file was given", behavior: unreached, policy: unreached, nack: unreached, identity: unreached },
+    skipped: {
+      write: "no file was given",
+      behavior: unreached,
+      policy: unreached,
+      nack: unreached,
+      identity: unreached,
+    },
   };
 }
 
 const untried = ({ expectations }: Gate): ExpectationResult[] | undefined =>
   expectations.length > 0
-    ? expectations.map(({ name }) => ({ name, status: "unknown", detail: "it was not tried, since the change is not in effect" }))
+    ? expectations.map(({ name }) => ({
+        name,
+        status: "unknown",
+        detail: "it was not tried, since the change is not in effect",
+      }))
     : undefined;
 
 function writeRuns({ change, absent }: Gate, standings: readonly Standing[]): Run[] {
@@ -59,10 +69,16 @@ function writeRuns({ change, absent }: Gate, standings: readonly Standing[]): Ru
 
 const surplusNotes = (standings: readonly Standing[]): string[] =>
   standings.flatMap(({ manifest, surplus }) =>
-    surplus.length > 0 ? [`The live ${fullName(manifest)} also has ${listOf(surplus, 3)}. If the file is meant to remove that, it was not applied.`] : [],
+    surplus.length > 0
+      ? [
+          `The live ${fullName(manifest)} also has ${listOf(surplus, 3)}. If the file is meant to remove that, it was not applied.`,
+        ]
+      : [],
   );
 
-const standingsOf = derived(({ change, absent }: Gate, evidence) => (change ? standingsIn(change, absent, evidence) : []));
+const standingsOf = derived(({ change, absent }: Gate, evidence) =>
+  change ? standingsIn(change, absent, evidence) : [],
+);
 
 /** The writes are pinned when they are first seen, so that others' later edits do not move the goal. */
 const aimOf = derived((gate: Gate, evidence): Aim => {
@@ -81,7 +97,9 @@ const aimOf = derived((gate: Gate, evidence): Aim => {
 const widened = keyed(
   (watch: Watch, rejecting: readonly string[], _: Evidence): Watch => {
     const [first] = watch.sweeps;
-    const beyond = rejecting.filter((name) => !watch.sweeps.some(({ namespace, everywhere }) => everywhere || namespace === name));
+    const beyond = rejecting.filter(
+      (name) => !watch.sweeps.some(({ namespace, everywhere }) => everywhere || namespace === name),
+    );
     const more = first ? beyond.slice(0, MOST_REJECTING).map((namespace) => ({ ...first, namespace })) : [];
     return { ...watch, sweeps: [...watch.sweeps, ...more] };
   },
@@ -91,7 +109,10 @@ const widened = keyed(
 function judge(gate: Gate, evidence: Evidence): Round {
   const { watch, change, resources, absent, canary } = gate;
   const [header, expectations] = [headerOf(gate), untried(gate)];
-  const [standings, holdings] = together(() => standingsOf(gate, evidence), () => holdingsOf(watch, evidence));
+  const [standings, holdings] = together(
+    () => standingsOf(gate, evidence),
+    () => holdingsOf(watch, evidence),
+  );
   const written = writeRuns(gate, standings);
   const behind = (awaited: string, runs: Run[], memory: Memory, more: Partial<Examination> = {}): Round => ({
     examination: { ...header, runs: [...written, ...runs], paths: [], notes: [], checked: true, expectations, ...more },
@@ -100,22 +121,43 @@ function judge(gate: Gate, evidence: Evidence): Round {
     memory,
   });
   const [unwritten] = written.flatMap(draftsOf);
-  if (unwritten) return behind(`${fullName(unwritten.culprit)} is not ${absent ? "deleted" : "written"}`, [], NO_MEMORY);
+  if (unwritten)
+    return behind(`${fullName(unwritten.culprit)} is not ${absent ? "deleted" : "written"}`, [], NO_MEMORY);
   const nothing = watch.sweeps.length > 0 && holdings.length === 0 && examineWatch(watch, evidence).blocked;
   if (nothing) throw nothing;
 
   const aim = aimOf(gate, evidence);
   const rolling = rolloutLags(standings);
-  const startHarm = (): void => ahead(() => rolling.length > 0 || together(() => examineWatch(watch, evidence), () => examineExpectations(gate, evidence)));
+  const startHarm = (): void =>
+    ahead(
+      () =>
+        rolling.length > 0 ||
+        together(
+          () => examineWatch(watch, evidence),
+          () => examineExpectations(gate, evidence),
+        ),
+    );
   // Istio's answers count only once its replicas have pushed, so there the other questions wait for that.
   if (!holdings.some(({ mesh }) => mesh === "istio")) startHarm();
-  const { lags: late, obstacles, notes, readings, lacking, rejecting } = progressOf(aim, evidence, startHarm, resources && { resources, absent });
+  const {
+    lags: late,
+    obstacles,
+    notes,
+    readings,
+    lacking,
+    rejecting,
+  } = progressOf(aim, evidence, startHarm, resources && { resources, absent });
   const lags = [...late, ...rolling];
-  const memory = { ...aim.memory, readings: { ...gate.memory.readings, ...readings }, lacking: { ...gate.memory.lacking, ...lacking } };
+  const memory = {
+    ...aim.memory,
+    readings: { ...gate.memory.readings, ...readings },
+    lacking: { ...gate.memory.lacking, ...lacking },
+  };
   const [lag] = lags;
   const isStuck = ({ stage, who }: Lag): boolean => stage === "proxy" && who in gate.memory.lacking;
   // The rules take seconds over what looks wrong, and a change on its way does. So they wait for a sign that it is stuck.
-  if (lag && rejecting.length === 0 && !lags.some(isStuck)) return behind(describeLag(lag), [lagRun(lags)], memory, { limits: obstacles, notes });
+  if (lag && rejecting.length === 0 && !lags.some(isStuck))
+    return behind(describeLag(lag), [lagRun(lags)], memory, { limits: obstacles, notes });
 
   const swept = examineWatch(widened(watch, rejecting, evidence), evidence);
   const harm = harmOf(gate, swept, holdings);
@@ -128,7 +170,13 @@ function judge(gate: Gate, evidence: Evidence): Round {
   const examination: Examination = {
     ...swept,
     subject: header.subject,
-    runs: [...written, ...harm.runs, ...(isLost && lag ? [] : [lagRun(lags)]), ...(tried?.runs ?? []), ...(compared ? [compared.run] : [])],
+    runs: [
+      ...written,
+      ...harm.runs,
+      ...(isLost && lag ? [] : [lagRun(lags)]),
+      ...(tried?.runs ?? []),
+      ...(compared ? [compared.run] : []),
+    ],
     limits: [...obstacles, ...harm.limits],
     notes: [...notes, ...harm.notes, ...surplusNotes(standings), ...(compared?.notes ?? [])],
     expectations: tried?.results ?? expectations,
@@ -145,5 +193,9 @@ function judge(gate: Gate, evidence: Evidence): Round {
 export function examineRound(gate: Gate, evidence: Evidence): Round {
   const round = attempt(() => judge(gate, evidence));
   if (round.ok) return round.value;
-  return { examination: { ...blockedBy(round.obstacle, headerOf(gate)), expectations: untried(gate) }, isBehind: false, memory: gate.memory };
+  return {
+    examination: { ...blockedBy(round.obstacle, headerOf(gate)), expectations: untried(gate) },
+    isBehind: false,
+    memory: gate.memory,
+  };
 }

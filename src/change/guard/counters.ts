@@ -32,13 +32,18 @@ export function updatesOf(watch: Watch, evidence: Evidence): Updates[] {
   );
   const pods = (optional(() => holdingsOf(watch, evidence)) ?? []).flatMap(({ workloads }) =>
     workloads.flatMap(({ ref, pods }) =>
-      samplePods(pods.filter((pod) => hasProxy(pod) && isProxyRunning(pod)), watch.sweeps[0]?.maxPods ?? 1).map((pod) => ({ pod, owner: ref })),
+      samplePods(
+        pods.filter((pod) => hasProxy(pod) && isProxyRunning(pod)),
+        watch.sweeps[0]?.maxPods ?? 1,
+      ).map((pod) => ({ pod, owner: ref })),
     ),
   );
   const ofPods = mapTogether(pods, ({ pod, owner }) => {
     const stats = evidence.maybe(envoyStats(adminOf(pod)));
     const process = `${proxyId(pod)} ${pod.metadata.creationTimestamp} ${proxyStatus(pod)?.restartCount}`;
-    return stats ? (["lds", "cds"] as const).map((type) => ({ key: `${process} ${type}`, owner, ...countsOf(type, { stats }) })) : [];
+    return stats
+      ? (["lds", "cds"] as const).map((type) => ({ key: `${process} ${type}`, owner, ...countsOf(type, { stats }) }))
+      : [];
   });
   return [...ofEnvoys, ...ofPods].flat();
 }

@@ -3,8 +3,8 @@ import { isIgnored, type Leniency } from "../../diagnosis/leniency.js";
 import type { Finding, Signal } from "../../diagnosis/report.js";
 import { toReport } from "../../diagnosis/verdict.js";
 import type { Baseline, Memory } from "../../evidence/gate.js";
-import type { ObjectRef } from "../../mesh/kube/refs.js";
 import { ENVOY_GROUP } from "../../mesh/envoy/config.js";
+import type { ObjectRef } from "../../mesh/kube/refs.js";
 import { endpointsUnhealthy, nackRatio, notConverged } from "../../rules/change/index.js";
 import type { Draft } from "../../rules/rule.js";
 import { uniqueBy } from "../../support/collections.js";
@@ -12,7 +12,7 @@ import { listOf, percent, plural } from "../../support/text.js";
 import { ratioOf } from "../backends.js";
 import { lagRun } from "../convergence/convergence.js";
 import { baselineOf, errorKey, errorLabel, errorsIn, newAmong, rootsOf, runsBehind } from "../harm.js";
-import type { Standing } from "../standing.js";
+import type { State } from "../state.js";
 import type { Version } from "../version.js";
 import { growthOf, nacksIn, type Updates } from "./counters.js";
 
@@ -25,7 +25,7 @@ export interface Thresholds {
   tolerance: number;
 }
 
-export interface Sample extends Standing {
+export interface Sample extends State {
   /** Unix milliseconds. */
   at: number;
   updates: Updates[];
@@ -51,11 +51,16 @@ const shareOf = ({ health, isRouted }: Backends[number]): number | undefined =>
 
 function backendDraft({ name, service, health }: Backends[number]): Draft {
   const { healthy = 0, wanted = 0 } = health ?? {};
-  const culprit: ObjectRef = service ? { kind: "Service", namespace: service.namespace, name: service.name } : { kind: "Cluster", group: ENVOY_GROUP, name };
+  const culprit: ObjectRef = service
+    ? { kind: "Service", namespace: service.namespace, name: service.name }
+    : { kind: "Cluster", group: ENVOY_GROUP, name };
   return {
     culprit,
     effect: "fails",
-    message: wanted === 0 ? `Calls are routed to ${name}, which has no endpoint.` : `Only ${healthy} of the ${wanted} endpoints that ${name} should have are healthy.`,
+    message:
+      wanted === 0
+        ? `Calls are routed to ${name}, which has no endpoint.`
+        : `Only ${healthy} of the ${wanted} endpoints that ${name} should have are healthy.`,
     evidence: [],
     help: "Look at its pods, or send the calls elsewhere.",
     kubectl: ["get", "pods"],
@@ -90,12 +95,27 @@ export class Vigil {
   #nacks({ at, updates }: Sample): Reading {
     const grown = growthOf(updates, this.#updates).map((each) => ({ ...each, at }));
     const window = Math.max(NACK_WINDOW_MS, 2 * this.limits.tolerance);
-    this.#growths = [...this.#growths.filter((each) => at - each.at < window), ...grown.filter(({ owner }) => this.#counts(nackRatio.id, owner))];
+    this.#growths = [
+      ...this.#growths.filter((each) => at - each.at < window),
+      ...grown.filter(({ owner }) => this.#counts(nackRatio.id, owner)),
+    ];
     this.#updates = uniqueBy([...updates, ...this.#updates], ({ key }) => key);
     const { rejected, pushes, owners } = nacksIn(this.#growths);
     const [culprit, ...alternatives] = owners;
     const message = `The proxies have rejected ${rejected} of their last ${plural(pushes, "update")}.`;
-    const drafts: Draft[] = culprit ? [{ culprit, alternatives, effect: "rejected", message, evidence: [], help: "meshdx xds status has the text of each rejection.", kubectl: ["get", "pods"] }] : [];
+    const drafts: Draft[] = culprit
+      ? [
+          {
+            culprit,
+            alternatives,
+            effect: "rejected",
+            message,
+            evidence: [],
+            help: "meshdx xds status has the text of each rejection.",
+            kubectl: ["get", "pods"],
+          },
+        ]
+      : [];
     return {
       name: "nacks",
       value: updates.length === 0 ? "none to count" : `${rejected} of ${plural(pushes, "update")}`,
@@ -109,22 +129,42 @@ export class Vigil {
     this.lacking = progress.lacking;
     const lags = progress.lags.filter(({ culprit }) => this.#counts(notConverged.id, culprit));
     const { maxDrift } = this.limits;
-    return { name: "drift", value: `${lags.length} out of step`, limit: `at most ${maxDrift}`, isOver: lags.length > maxDrift, runs: [lagRun(lags)] };
+    return {
+      name: "drift",
+      value: `${lags.length} out of step`,
+      limit: `at most ${maxDrift}`,
+      isOver: lags.length > maxDrift,
+      runs: [lagRun(lags)],
+    };
   }
 
   #endpoints({ backends }: Sample): Reading {
     const { minHealthy } = this.limits;
     if (backends.length > 0) this.before.backends ??= backends;
     const wasAsBad = (backend: Backends[number]): boolean =>
-      this.before.backends?.some((old) => old.name === backend.name && old.entrance === backend.entrance && (shareOf(old) ?? 1) <= (shareOf(backend) ?? 1)) === true;
-    const ranked = backends.filter((each) => shareOf(each) !== undefined).sort((a, b) => (shareOf(a) ?? 1) - (shareOf(b) ?? 1));
+      this.before.backends?.some(
+        (old) =>
+          old.name === backend.name &&
+          old.entrance === backend.entrance &&
+          (shareOf(old) ?? 1) <= (shareOf(backend) ?? 1),
+      ) === true;
+    const ranked = backends
+      .filter((each) => shareOf(each) !== undefined)
+      .sort((a, b) => (shareOf(a) ?? 1) - (shareOf(b) ?? 1));
     const weak = ranked.filter((each) => (shareOf(each) ?? 1) < minHealthy && !wasAsBad(each));
-    const drafts = uniqueBy(weak, ({ name }) => name).map(backendDraft).filter(({ culprit }) => this.#counts(endpointsUnhealthy.id, culprit));
+    const drafts = uniqueBy(weak, ({ name }) => name)
+      .map(backendDraft)
+      .filter(({ culprit }) => this.#counts(endpointsUnhealthy.id, culprit));
     const worst = weak[0] ?? ranked[0];
     const share = worst && shareOf(worst);
     return {
       name: "endpoints",
-      value: share === undefined ? "none to count" : share === 1 ? "100% healthy" : `${percent(share)} healthy, on ${worst?.name}`,
+      value:
+        share === undefined
+          ? "none to count"
+          : share === 1
+            ? "100% healthy"
+            : `${percent(share)} healthy, on ${worst?.name}`,
       limit: `at least ${percent(minHealthy)}`,
       isOver: drafts.length > 0,
       runs: [{ rule: endpointsUnhealthy, outcome: { scope: "endpoints/", drafts } }],
@@ -136,7 +176,14 @@ export class Vigil {
     const fresh = this.before.baseline ? newAmong(roots, this.before.baseline) : [];
     const count = uniqueBy(fresh, errorKey).length;
     const { maxNewErrors } = this.limits;
-    return { name: "errors", value: `${count} new`, limit: `at most ${maxNewErrors}`, isOver: count > maxNewErrors, runs: [], fresh };
+    return {
+      name: "errors",
+      value: `${count} new`,
+      limit: `at most ${maxNewErrors}`,
+      isOver: count > maxNewErrors,
+      runs: [],
+      fresh,
+    };
   }
 
   add(sample: Sample): Outlook {
@@ -145,19 +192,28 @@ export class Vigil {
     const errors = this.#errors(sample, roots);
     const limits = [...(examination.limits ?? []), ...progress.obstacles];
     const source = { type: "live", capturedAt: "", context: "" } as const;
-    const isBlind = toReport({ ...examination, limits }, source, this.leniency).unknowns.some(({ what }) => !this.before.baseline?.unknowns.includes(what));
+    const isBlind = toReport({ ...examination, limits }, source, this.leniency).unknowns.some(
+      ({ what }) => !this.before.baseline?.unknowns.includes(what),
+    );
     this.#wasBlind ||= this.#lasts("blind", isBlind, at);
 
     const readings = [this.#nacks(sample), this.#drift(sample), this.#endpoints(sample), errors].map((reading) => {
       // What could not be seen has not been seen to recover.
       const isHidden = isBlind && !reading.isOver;
-      const state: Signal["state"] = isHidden ? "unknown" : this.#lasts(reading.name, reading.isOver, at) ? "breach" : reading.isOver ? "over" : "ok";
+      const state: Signal["state"] = isHidden
+        ? "unknown"
+        : this.#lasts(reading.name, reading.isOver, at)
+          ? "breach"
+          : reading.isOver
+            ? "over"
+            : "ok";
       return { ...reading, state };
     });
     const breached = readings.filter(({ state }) => state === "breach");
     // A rule names the object to edit, so its findings are the cause of any breach. A rejection is one even if it is old.
     const isRejecting = breached.some(({ name }) => name === "nacks" || name === "drift");
-    const causes = breached.length > 0 ? [...errors.fresh, ...roots.filter(({ axis }) => isRejecting && axis === "nack")] : [];
+    const causes =
+      breached.length > 0 ? [...errors.fresh, ...roots.filter(({ axis }) => isRejecting && axis === "nack")] : [];
     const old = errorsIn(roots.filter((root) => !errors.fresh.includes(root) && !causes.includes(root)));
     const isTold = causes.length > 0;
     return {
@@ -169,7 +225,9 @@ export class Vigil {
         notes: [
           ...examination.notes,
           ...progress.notes,
-          ...(old.length > 0 ? [`Not counted, since ${this.before.baseline?.name} has them too: ${listOf(old.map(errorLabel))}.`] : []),
+          ...(old.length > 0
+            ? [`Not counted, since ${this.before.baseline?.name} has them too: ${listOf(old.map(errorLabel))}.`]
+            : []),
         ],
       },
       wasBlind: this.#wasBlind,

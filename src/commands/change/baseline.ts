@@ -9,11 +9,13 @@ import { listOfEach, oneOf, shape, text } from "../../evidence/question-shape.js
 import { MOST_RECORDING_BYTES, parseRecording } from "../../evidence/recording.js";
 import { UsageError } from "../../support/errors.js";
 import { readText } from "../files.js";
-import { findVersion, type Store } from "../history/store.js";
+import { pickVersion } from "../history/store.js";
 
 const reportShape = shape({
   schemaVersion: oneOf(1),
-  findings: listOfEach(shape({ rule: text, severity: text, message: text, culprit: shape({ kind: text, name: text }) })),
+  findings: listOfEach(
+    shape({ rule: text, severity: text, message: text, culprit: shape({ kind: text, name: text }) }),
+  ),
   unknowns: listOfEach(shape({ what: text })),
 });
 
@@ -28,17 +30,30 @@ async function reportIn(path: string): Promise<Pick<Report, "findings" | "unknow
     const report: unknown = JSON.parse(content);
     if (reportShape(report)) return report as Report;
   } catch {}
-  throw new UsageError(`${path} is neither a recording nor a whole report in JSON.`, "Make one before the change, with: meshdx check --save FILE");
+  throw new UsageError(
+    `${path} is neither a recording nor a whole report in JSON.`,
+    "Make one before the change, with: meshdx check --save FILE",
+  );
 }
 
-export const baselineFrom = ({ id, errors, unknowns }: Version): Baseline => baselineOf(`version ${id}`, errors, unknowns);
+export const baselineFrom = ({ id, errors, unknowns }: Version): Baseline =>
+  baselineOf(`version ${id}`, errors, unknowns);
 
 /** A file, or else a version of the history. */
-export async function readBaseline(reference: string, store: () => Store): Promise<{ baseline: Baseline; version?: Version }> {
+export async function readBaseline(
+  reference: string,
+  versions: () => Promise<Version[]>,
+): Promise<{ baseline: Baseline; version?: Version }> {
   if (!existsSync(reference) && !/[./]/.test(reference)) {
-    const version = await findVersion(store(), reference);
+    const version = pickVersion(await versions(), reference, "the history of this scope");
     return { baseline: baselineFrom(version), version };
   }
   const { findings, unknowns } = await reportIn(reference);
-  return { baseline: baselineOf(reference, errorsIn(findings), unknowns.map(({ what }) => what)) };
+  return {
+    baseline: baselineOf(
+      reference,
+      errorsIn(findings),
+      unknowns.map(({ what }) => what),
+    ),
+  };
 }

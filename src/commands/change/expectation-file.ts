@@ -37,10 +37,16 @@ function headersOf(value: unknown = {}): string[] {
 function backendsOf(value: unknown): Expectation["backends"] {
   const names = [value].flat();
   if (names.length > 0 && names.every((each) => typeof each === "string")) return names.map((name) => ({ name }));
-  const weights = isRecord(value) ? Object.entries(value).map(([name, weight]) => ({ name, weight: Number(String(weight).replace(/%$/, "")) })) : [];
+  const weights = isRecord(value)
+    ? Object.entries(value).map(([name, weight]) => ({ name, weight: Number(String(weight).replace(/%$/, "")) }))
+    : [];
   const total = sum(weights.map(({ weight }) => weight));
-  if (total > 0 && weights.every(({ weight }) => weight >= 0)) return weights.map(({ name, weight }) => ({ name, share: weight / total }));
-  throw new UsageError("backend must be a name, a list of names, or names with weights.", "Write web-v2, or {web-v1: 90, web-v2: 10}.");
+  if (total > 0 && weights.every(({ weight }) => weight >= 0))
+    return weights.map(({ name, weight }) => ({ name, share: weight / total }));
+  throw new UsageError(
+    "backend must be a name, a list of names, or names with weights.",
+    "Write web-v2, or {web-v1: 90, web-v2: 10}.",
+  );
 }
 
 function timeoutOf(value: unknown): number {
@@ -51,7 +57,10 @@ function timeoutOf(value: unknown): number {
 
 function retriesOf(value: unknown): number | boolean {
   if (typeof value === "boolean" || (Number.isInteger(value) && Number(value) >= 0)) return value as number | boolean;
-  throw new UsageError("retries must be a whole number, true or false.", "A ServiceProfile has a budget and no number: write true.");
+  throw new UsageError(
+    "retries must be a whole number, true or false.",
+    "A ServiceProfile has a budget and no number: write true.",
+  );
 }
 
 function allowedOf(value: unknown): boolean {
@@ -65,12 +74,19 @@ interface Setting {
   redactor: Redactor;
 }
 
-function expectationOf(item: unknown, file: string, lineOf: (path: Steps) => number | undefined, setting: Setting): Expectation {
+function expectationOf(
+  item: unknown,
+  file: string,
+  lineOf: (path: Steps) => number | undefined,
+  setting: Setting,
+): Expectation {
   const at = <T>(path: Steps, read: () => T): T => {
     try {
       return read();
     } catch (error) {
-      throw error instanceof UsageError ? new UsageError(`${file}:${lineOf(path) ?? 1}: ${error.message}`, error.help) : error;
+      throw error instanceof UsageError
+        ? new UsageError(`${file}:${lineOf(path) ?? 1}: ${error.message}`, error.help)
+        : error;
     }
   };
   const refuse = (path: Steps, problem: string, help: string): never =>
@@ -83,10 +99,16 @@ function expectationOf(item: unknown, file: string, lineOf: (path: Steps) => num
   if (stray !== undefined) {
     const known = KEYS.filter((key) => !foreign.includes(key));
     // What stands in a key's place could be a header's value.
-    refuse([stray], `a call here has no ${/^[\w-]{1,20}$/.test(stray) ? stray : "such key"}.`, `${suggestion(stray, known)}It takes ${listOf(known, known.length)}.`);
+    refuse(
+      [stray],
+      `a call here has no ${/^[\w-]{1,20}$/.test(stray) ? stray : "such key"}.`,
+      `${suggestion(stray, known)}It takes ${listOf(known, known.length)}.`,
+    );
   }
-  if (!("url" in item) || !ASSERTED.some((key) => key in item)) refuse([], `this call ${"url" in item ? "asserts nothing" : "has no url"}.`, FORM);
-  const field = <T>(key: string, read: (value: unknown, key: string) => T): T | undefined => (key in item ? at([key], () => read(item[key], key)) : undefined);
+  if (!("url" in item) || !ASSERTED.some((key) => key in item))
+    refuse([], `this call ${"url" in item ? "asserts nothing" : "has no url"}.`, FORM);
+  const field = <T>(key: string, read: (value: unknown, key: string) => T): T | undefined =>
+    key in item ? at([key], () => read(item[key], key)) : undefined;
 
   const home = field("namespace", (value, key) => checkNamespace(textOf(value, key) ?? "")) ?? setting.namespace ?? "";
   const from = field("from", (value, key) => parseWorkload(textOf(value, key) ?? "", home));
@@ -109,13 +131,18 @@ function expectationOf(item: unknown, file: string, lineOf: (path: Steps) => num
 
 export function parseExpectations(text: string, file: string, setting: Setting): Expectation[] {
   const items = parseKubeDocuments(text, file).flatMap(({ value, lineOf }) =>
-    Array.isArray(value) ? value.map((item: unknown, index) => ({ item, lineOf: (path: Steps) => lineOf([index, ...path]) })) : [{ item: value, lineOf }],
+    Array.isArray(value)
+      ? value.map((item: unknown, index) => ({ item, lineOf: (path: Steps) => lineOf([index, ...path]) }))
+      : [{ item: value, lineOf }],
   );
   if (items.length === 0) throw new UsageError(`${file} holds no call.`, FORM);
-  if (items.length > MOST_EXPECTATIONS) throw new UsageError(`${file} is over the limit of ${MOST_EXPECTATIONS} calls.`, "Split it between several gates.");
+  if (items.length > MOST_EXPECTATIONS)
+    throw new UsageError(`${file} is over the limit of ${MOST_EXPECTATIONS} calls.`, "Split it between several gates.");
   const all = items.map(({ item, lineOf }) => expectationOf(item, file, lineOf, setting));
   // A name is a test case's, so no two may share one.
-  return all.map((each, index) => (all.filter(({ name }) => name === each.name).length > 1 ? { ...each, name: `${each.name} #${index + 1}` } : each));
+  return all.map((each, index) =>
+    all.filter(({ name }) => name === each.name).length > 1 ? { ...each, name: `${each.name} #${index + 1}` } : each,
+  );
 }
 
 export async function readExpectations(path: string, setting: Setting): Promise<Expectation[]> {

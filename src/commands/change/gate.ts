@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { examineRound, NO_MEMORY, type Round } from "../../change/gate/round.js";
+import type { Version } from "../../change/version.js";
 import type { Examination } from "../../diagnosis/examination.js";
 import { toReport } from "../../diagnosis/verdict.js";
 import { MissingEvidence } from "../../evidence/attempt.js";
@@ -16,7 +17,7 @@ import { formatDuration } from "../../support/duration.js";
 import { type ExitCode, UsageError } from "../../support/errors.js";
 import { printable } from "../../support/text.js";
 import { type Cluster, withCluster } from "../cluster.js";
-import { openStore } from "../history/store.js";
+import { openStore, versionsFor } from "../history/store.js";
 import type { Host } from "../host.js";
 import { parseLabelSelector } from "../label-selector.js";
 import { leniencyOf, printReport, type ReportFlags } from "../reporting.js";
@@ -41,10 +42,19 @@ const [SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS] = [50, 2000];
 const MOST_FAILED_LOOKS = 3;
 
 async function resourcesIn(paths: readonly string[], cluster: Cluster): Promise<Resource[]> {
-  const [{ readDocuments }, { gather }] = await Promise.all([import("../xds/documents.js"), import("../xds/lint-sets.js")]);
+  const [{ readDocuments }, { gather }] = await Promise.all([
+    import("../xds/documents.js"),
+    import("../xds/lint-sets.js"),
+  ]);
   const documents = (await Promise.all(paths.map(readDocuments))).flat();
-  const resources = gather(documents, false, cluster.redactor).sets.flatMap((set) => set.resources.filter(({ isStatic, type }) => !isStatic && type !== "sds"));
-  if (resources.length === 0) throw new UsageError("The files hold no listener, route table, cluster or endpoints that a server would send.", "Pass the resources that were changed.");
+  const resources = gather(documents, false, cluster.redactor).sets.flatMap((set) =>
+    set.resources.filter(({ isStatic, type }) => !isStatic && type !== "sds"),
+  );
+  if (resources.length === 0)
+    throw new UsageError(
+      "The files hold no listener, route table, cluster or endpoints that a server would send.",
+      "Pass the resources that were changed.",
+    );
   return resources;
 }
 
@@ -52,16 +62,25 @@ async function resourcesIn(paths: readonly string[], cluster: Cluster): Promise<
 function around({ sweeps: [asked], envoys }: Watch, change: Change, isNamespaceTyped: boolean): Watch {
   const { objects } = proposalOf(change);
   if (!asked || !change.manifests.some(({ isChecked }) => isChecked))
-    throw new UsageError("The files hold no mesh object, Service or workload.", "Check that these are the files that were applied.");
-  const named = objects.flatMap((object) => [refOf(object), ...servicesNamedBy(object).map((each) => ({ kind: "Service", ...each }))]);
+    throw new UsageError(
+      "The files hold no mesh object, Service or workload.",
+      "Check that these are the files that were applied.",
+    );
+  const named = objects.flatMap((object) => [
+    refOf(object),
+    ...servicesNamedBy(object).map((each) => ({ kind: "Service", ...each })),
+  ]);
   const own = named.flatMap(({ namespace }) => namespace || []);
-  const namespaces = asked.everywhere ? [asked.namespace] : unique([...(isNamespaceTyped || own.length === 0 ? [asked.namespace] : []), ...own]);
+  const namespaces = asked.everywhere
+    ? [asked.namespace]
+    : unique([...(isNamespaceTyped || own.length === 0 ? [asked.namespace] : []), ...own]);
   return { envoys, sweeps: namespaces.map((namespace) => ({ ...asked, namespace, named: named.map(fullName) })) };
 }
 
 async function gateOf(flags: GateFlags, cluster: Cluster, host: Host): Promise<Gate> {
   const { filename, absent = false, expect, canary, maxPods, mesh, meshNamespace, context } = flags;
-  if (absent && !filename) throw new UsageError("--absent needs the files whose objects should be gone.", "Add -f FILE.");
+  if (absent && !filename)
+    throw new UsageError("--absent needs the files whose objects should be gone.", "Add -f FILE.");
   const watch = await watchOf(flags, cluster, host);
   const { redactor } = cluster;
   const namespace = watch.sweeps[0]?.namespace;
@@ -70,23 +89,33 @@ async function gateOf(flags: GateFlags, cluster: Cluster, host: Host): Promise<G
   const manifests = filename && namespace ? await readManifests(filename, namespace, redactor) : undefined;
   const change = manifests && { manifests, offline: false, complete: false, maxPods, mesh, meshNamespace, context };
   const selector = canary === undefined ? undefined : parseLabelSelector(canary);
-  if (canary !== undefined && !selector) throw new UsageError("--canary is empty.", "Give it labels, such as version=v2.");
+  if (canary !== undefined && !selector)
+    throw new UsageError("--canary is empty.", "Give it labels, such as version=v2.");
+  const scope = change ? around(watch, change, flags.namespace !== undefined) : watch;
+  const versions = (): Promise<Version[]> =>
+    versionsFor(openStore(flags.store, cluster, host), scope, namespace ? cluster.context.name : "");
   return {
-    watch: change ? around(watch, change, flags.namespace !== undefined) : watch,
+    watch: scope,
     change,
     resources: filename && !namespace ? await resourcesIn(filename, cluster) : undefined,
     absent,
     canary: selector,
     waitsForDrain: flags.waitForDrain === true,
     expectations,
-    baseline: flags.baseline === undefined ? undefined : (await readBaseline(flags.baseline, () => openStore(flags.store, cluster, host))).baseline,
+    baseline: flags.baseline === undefined ? undefined : (await readBaseline(flags.baseline, versions)).baseline,
     memory: NO_MEMORY,
   };
 }
 
 function hasPassingGap({ runs, limits = [], blocked }: Examination): boolean {
-  const obstacles = [blocked, ...limits, ...runs.map(({ outcome }) => ("obstacle" in outcome ? outcome.obstacle : undefined))];
-  return obstacles.some((each) => each instanceof MissingEvidence && (each.gap.gap === "timeout" || each.gap.gap === "unreachable"));
+  const obstacles = [
+    blocked,
+    ...limits,
+    ...runs.map(({ outcome }) => ("obstacle" in outcome ? outcome.obstacle : undefined)),
+  ];
+  return obstacles.some(
+    (each) => each instanceof MissingEvidence && (each.gap.gap === "timeout" || each.gap.gap === "unreachable"),
+  );
 }
 
 type Taken = { recording: Recording<Gate>; result: Round };
@@ -98,7 +127,12 @@ async function lastRound(first: Gate, timeoutMs: number, cluster: Cluster): Prom
   let behind: Taken | undefined;
   for (;;) {
     const asked = gate;
-    const taken = await cluster.record("gate", { ...asked, watch: storedWatch(asked.watch) }, (evidence) => examineRound(asked, evidence), since);
+    const taken = await cluster.record(
+      "gate",
+      { ...asked, watch: storedWatch(asked.watch) },
+      (evidence) => examineRound(asked, evidence),
+      since,
+    );
     const { awaited, examination, memory } = taken.result;
     const waited = Date.now() - since;
     const pauseMs = Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, waited / 60));
@@ -109,7 +143,11 @@ async function lastRound(first: Gate, timeoutMs: number, cluster: Cluster): Prom
     failedLooks = hasFailed && !awaited ? failedLooks + 1 : 0;
     if (!awaited && (!hasFailed || failedLooks === MOST_FAILED_LOOKS || taken.result.isBehind)) return taken;
     behind = awaited ? taken : undefined;
-    cluster.stage = printable(awaited ? `Waiting, ${formatDuration(Math.round(waited / 1000) * 1000)}: ${awaited}`.slice(0, 70) : "Looking again");
+    cluster.stage = printable(
+      awaited
+        ? `Waiting, ${formatDuration(Math.round(waited / 1000) * 1000)}: ${awaited}`.slice(0, 70)
+        : "Looking again",
+    );
     gate = { ...gate, memory };
     await sleep(pauseMs);
   }

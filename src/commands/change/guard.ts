@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { contentOf } from "../../change/content/live.js";
 import { updatesOf } from "../../change/guard/counters.js";
 import { type Outlook, type Thresholds, Vigil } from "../../change/guard/vigil.js";
 import { chooseRollback } from "../../change/rollback.js";
-import { standingOf } from "../../change/standing.js";
+import { stateOf } from "../../change/state.js";
 import type { Version } from "../../change/version.js";
 import type { Examination } from "../../diagnosis/examination.js";
 import type { GuardResult, Signal } from "../../diagnosis/report.js";
@@ -39,7 +38,10 @@ function display({ output, for: length }: GuardFlags, host: Host) {
     async show(at: number, elapsed: number, signals: readonly Signal[]): Promise<void> {
       if (output !== "text") return host.err(`${signalLine(at, signals)}\n`);
       if (host.terminal.columns === undefined) return host.out(`${signalLine(at, signals)}\n`);
-      const lines = [`Watching: ${formatDuration(Math.round(elapsed / 1000) * 1000)} of ${formatDuration(length)}`, ...signalTable(signals, host.terminal)];
+      const lines = [
+        `Watching: ${formatDuration(Math.round(elapsed / 1000) * 1000)} of ${formatDuration(length)}`,
+        ...signalTable(signals, host.terminal),
+      ];
       await host.out(`${erase(drawn)}${lines.map((line) => `${line}\n`).join("")}`);
       drawn = lines.length;
     },
@@ -54,7 +56,13 @@ interface Watched {
 }
 
 /** Past its time it goes on while a threshold is passed, so that the outcome is never a breach that had yet to last. */
-async function keepWatch(watch: Watch, vigil: Vigil, flags: GuardFlags, cluster: Cluster, host: Host): Promise<Watched> {
+async function keepWatch(
+  watch: Watch,
+  vigil: Vigil,
+  flags: GuardFlags,
+  cluster: Cluster,
+  host: Host,
+): Promise<Watched> {
   const [since, screen] = [Date.now(), display(flags, host)];
   cluster.stage = "Sampling";
   for (let samples = 1; ; samples++) {
@@ -62,38 +70,79 @@ async function keepWatch(watch: Watch, vigil: Vigil, flags: GuardFlags, cluster:
     const { recording, result } = await cluster.record(
       "guard",
       { watch: storedWatch(watch) },
-      (evidence) => together(() => standingOf(look, evidence), () => updatesOf(watch, evidence)),
+      (evidence) =>
+        together(
+          () => stateOf(look, evidence),
+          () => updatesOf(watch, evidence),
+        ),
       at,
     );
-    const [standing, updates] = result;
-    const outlook = vigil.add({ ...standing, updates, at });
-    if (samples === 1 && standing.examination.blocked) return { outlook, recording, samples };
+    const [state, updates] = result;
+    const outlook = vigil.add({ ...state, updates, at });
+    if (samples === 1 && state.examination.blocked) return { outlook, recording, samples };
     await screen.show(at, at - since, outlook.signals);
     const states = outlook.signals.map(({ state }) => state);
-    const isOpen = states.includes("over") || (outlook.isBlind && !outlook.wasBlind) || Object.values(vigil.lacking).some(({ length }) => length > 0);
+    const isOpen =
+      states.includes("over") ||
+      (outlook.isBlind && !outlook.wasBlind) ||
+      Object.values(vigil.lacking).some(({ length }) => length > 0);
     const overtime = at - since - flags.for;
-    if (states.includes("breach") || (overtime >= 0 && (!isOpen || overtime > 2 * (flags.tolerance + flags.interval)))) {
+    if (
+      states.includes("breach") ||
+      (overtime >= 0 && (!isOpen || overtime > 2 * (flags.tolerance + flags.interval)))
+    ) {
       await screen.clear();
       return { outlook, recording, samples };
     }
     const next = overtime < 0 ? Math.min(at + flags.interval, since + flags.for) : at + flags.interval;
-    await sleep(Math.max(0, next - Date.now()), undefined, { signal: host.interrupt }).catch(() => Promise.reject(new Interrupted()));
+    await sleep(Math.max(0, next - Date.now()), undefined, { signal: host.interrupt }).catch(() =>
+      Promise.reject(new Interrupted()),
+    );
   }
 }
 
 function rollbackCommand({ id }: Version, flags: GuardFlags, { sweeps: [sweep], envoys }: Watch): string {
-  const given = Object.entries({ "-l": flags.selector, "--context": flags.context, "--store": flags.store, "--xds": flags.xds });
-  const scope = sweep ? (sweep.everywhere ? ["-A"] : ["-n", sweep.namespace]) : envoys.flatMap(({ name }) => ["--admin", name]);
-  return shellCommand("meshdx", "history", "rollback", id, ...scope, ...given.flatMap(([flag, value]) => (value === undefined ? [] : [flag, value])));
+  const given = Object.entries({
+    "-l": flags.selector,
+    "--context": flags.context,
+    "--store": flags.store,
+    "--xds": flags.xds,
+  });
+  const scope = sweep
+    ? sweep.everywhere
+      ? ["-A"]
+      : ["-n", sweep.namespace]
+    : envoys.flatMap(({ name }) => ["--admin", name]);
+  return shellCommand(
+    "meshdx",
+    "history",
+    "rollback",
+    id,
+    ...scope,
+    ...given.flatMap(([flag, value]) => (value === undefined ? [] : [flag, value])),
+  );
 }
 
 /** A history that cannot be read must not hide the breach. */
-async function rollbackOf(watch: Watch, store: Store, flags: GuardFlags, cluster: Cluster, context: string): Promise<GuardResult["rollback"]> {
+async function rollbackOf(
+  watch: Watch,
+  store: Store,
+  flags: GuardFlags,
+  cluster: Cluster,
+  context: string,
+): Promise<GuardResult["rollback"]> {
   try {
     const versions = await versionsFor(store, watch, context);
-    if (versions.length === 0) return { why: "The history has no version of this scope. meshdx history record, or gate --record, adds one." };
-    const { result } = await cluster.record("history", {}, (evidence) => attempt(() => chooseRollback(versions, watch, evidence, contentOf)), Date.now());
-    if (!result.ok) return { why: "The backends of the earlier versions could not be read. Try meshdx history rollback." };
+    if (versions.length === 0)
+      return { why: "The history has no version of this scope. meshdx history record, or gate --record, adds one." };
+    const { result } = await cluster.record(
+      "history",
+      {},
+      (evidence) => attempt(() => chooseRollback(versions, watch, evidence)),
+      Date.now(),
+    );
+    if (!result.ok)
+      return { why: "The backends of the earlier versions could not be read. Try meshdx history rollback." };
     const { target, why } = result.value;
     return { version: target?.id, why, command: target && rollbackCommand(target, flags, watch) };
   } catch (error) {
@@ -102,7 +151,11 @@ async function rollbackOf(watch: Watch, store: Store, flags: GuardFlags, cluster
   }
 }
 
-const WAS_BLIND = new Unmodelled("watch", "for longer than --tolerance, a part of the scope could not be seen, and a breach may have passed then", "The samples that say unknown show when.");
+const WAS_BLIND = new Unmodelled(
+  "watch",
+  "for longer than --tolerance, a part of the scope could not be seen, and a breach may have passed then",
+  "The samples that say unknown show when.",
+);
 
 export async function guard(flags: GuardFlags, host: Host): Promise<ExitCode> {
   const leniency = await leniencyOf(flags);
@@ -111,9 +164,10 @@ export async function guard(flags: GuardFlags, host: Host): Promise<ExitCode> {
     const context = watch.sweeps.length > 0 ? cluster.context.name : "";
     const store = openStore(flags.store, cluster, host);
     if (flags.record) await store.check();
-    const given = flags.baseline === undefined ? undefined : await readBaseline(flags.baseline, () => store);
+    const versions = (): Promise<Version[]> => versionsFor(store, watch, context);
+    const given = flags.baseline === undefined ? undefined : await readBaseline(flags.baseline, versions);
     // A guard often starts after the change, so its first sample may be broken already.
-    const version = given ? given.version : (await versionsFor(store, watch, context)).find(({ verdict }) => verdict === "healthy");
+    const version = given ? given.version : (await versions()).find(({ verdict }) => verdict === "healthy");
     const baseline = given?.baseline ?? (version && baselineFrom(version));
     const vigil = new Vigil(flags, leniency, { baseline, backends: version?.backends });
 
@@ -130,7 +184,12 @@ export async function guard(flags: GuardFlags, host: Host): Promise<ExitCode> {
     try {
       const exitCode = await printReport(examination, source, leniency, flags, host);
       if (!flags.record) return exitCode;
-      const { id } = await recordVersion(watch, { by: "guard", leniency, judged: toReport(examination, source, leniency) }, store, cluster);
+      const { id } = await recordVersion(
+        watch,
+        { by: "guard", leniency, judged: toReport(examination, source, leniency) },
+        store,
+        cluster,
+      );
       host.err(`Recorded as version ${id}.\n`);
       return exitCode;
     } finally {

@@ -4,7 +4,7 @@ import { contentOf } from "../../change/content/live.js";
 import { lagRun } from "../../change/convergence/convergence.js";
 import { errorKey, errorsIn, familyOf } from "../../change/harm.js";
 import { sourcesOf } from "../../change/sources.js";
-import { type Look, standingOf } from "../../change/standing.js";
+import { type Look, stateOf } from "../../change/state.js";
 import type { Version } from "../../change/version.js";
 import type { Leniency } from "../../diagnosis/leniency.js";
 import { toUnknown } from "../../diagnosis/obstacles.js";
@@ -34,7 +34,12 @@ interface Occasion extends Pick<Version, "by" | "note"> {
   judged?: Report;
 }
 
-export async function recordVersion(asked: Watch, { by, note, leniency, judged }: Occasion, store: Store, cluster: Cluster): Promise<Version> {
+export async function recordVersion(
+  asked: Watch,
+  { by, note, leniency, judged }: Occasion,
+  store: Store,
+  cluster: Cluster,
+): Promise<Version> {
   const watch = { ...asked, sweeps: asked.sweeps.map(({ named: _, ...sweep }) => sweep) };
   const take = (look: Look) =>
     cluster.record(
@@ -42,22 +47,37 @@ export async function recordVersion(asked: Watch, { by, note, leniency, judged }
       { watch: storedWatch(watch) },
       (evidence) =>
         together(
-          () => standingOf(look, evidence),
-          () => attempt(() => together(() => sourcesOf(watch, evidence), () => contentOf(watch, evidence))),
+          () => stateOf(look, evidence),
+          () =>
+            attempt(() =>
+              together(
+                () => sourcesOf(watch, evidence),
+                () => contentOf(watch, evidence),
+              ),
+            ),
         ),
       Date.now(),
     );
   let taken = await take({ watch, lacking: {} });
   const { lacking } = taken.result[0].progress;
   // Only what a proxy lacks twice is more than a push on its way.
-  if (Object.values(lacking).some(({ length }) => length > 0)) taken = await sleep(SECOND_LOOK_MS).then(() => take({ watch, lacking }));
-  const { recording: { capturedAt, context }, result: [{ examination, progress, backends }, kept] } = taken;
+  if (Object.values(lacking).some(({ length }) => length > 0))
+    taken = await sleep(SECOND_LOOK_MS).then(() => take({ watch, lacking }));
+  const {
+    recording: { capturedAt, context },
+    result: [{ examination, progress, backends }, kept],
+  } = taken;
   const obstacle = examination.blocked ?? (kept.ok ? undefined : kept.obstacle);
   if (obstacle || !kept.ok) {
     const { why = "", help = "" } = obstacle ? toUnknown(obstacle) : {};
     throw new CannotTellError(`Nothing was recorded: ${why.replace(/\.$/, "")}.`, help);
   }
-  const whole = { ...examination, runs: [...examination.runs, lagRun(progress.lags)], limits: [...(examination.limits ?? []), ...progress.obstacles], inventory: undefined };
+  const whole = {
+    ...examination,
+    runs: [...examination.runs, lagRun(progress.lags)],
+    limits: [...(examination.limits ?? []), ...progress.obstacles],
+    inventory: undefined,
+  };
   const report = toReport(whole, { type: "live", capturedAt, context }, leniency);
   const own = errorsIn(report.findings);
   const verdicts = [report.verdict, judged?.verdict];
@@ -71,7 +91,10 @@ export async function recordVersion(asked: Watch, { by, note, leniency, judged }
     watch: storedWatch(watch),
     verdict: verdicts.includes("unhealthy") ? "unhealthy" : verdicts.includes("unknown") ? "unknown" : "healthy",
     isAccepted: progress.lags.length === 0 && !report.findings.flatMap(familyOf).some(({ axis }) => axis === "nack"),
-    errors: [...own, ...errorsIn(judged?.findings ?? []).filter((error) => !own.map(errorKey).includes(errorKey(error)))],
+    errors: [
+      ...own,
+      ...errorsIn(judged?.findings ?? []).filter((error) => !own.map(errorKey).includes(errorKey(error))),
+    ],
     unknowns: report.unknowns.map(({ what }) => what),
     backends,
     objects,
@@ -86,7 +109,8 @@ export async function record(flags: RecordFlags, host: Host): Promise<ExitCode> 
     const store = openStore(flags.store, cluster, host);
     await store.check();
     const version = await recordVersion(watch, { by: "history", note: flags.note, leniency }, store, cluster);
-    const { id, scope, verdict, isAccepted, errors, unknowns, objects } = version;
+    const { id, scope, verdict, isAccepted, errors, unknowns } = version;
+    const objects = version.objects.filter(({ isUnread }) => !isUnread);
     const share = healthyShare(version.backends);
     const facts = [
       verdict,

@@ -1,4 +1,4 @@
-import { type Choice, type ContentOf, chooseRollback, forceRollback } from "../../change/rollback.js";
+import { type Choice, chooseRollback, forceRollback } from "../../change/rollback.js";
 import { attempt, MissingEvidence, NotChecked, type Obstacle } from "../../evidence/attempt.js";
 import { scopeOf, storedWatch } from "../../evidence/watch.js";
 import { remainderText, rollbackText } from "../../render/history/rollback-text.js";
@@ -11,10 +11,6 @@ import { formatted, type StoreFlags } from "./browse.js";
 import { openStore, pickVersion, versionsFor } from "./store.js";
 
 export type RollbackFlags = WatchFlags & StoreFlags;
-
-const contentOf: ContentOf = () => {
-  throw new NotChecked("content", "what the Envoys are served is not read");
-};
 
 function cannotCompare(obstacle: Obstacle): CannotTellError {
   const [why, help] =
@@ -43,9 +39,7 @@ export function rollback(reference: string | undefined, flags: RollbackFlags, ho
     const where = `the history of ${scopeOf(watch)}${context && !store.isShared ? `, context ${context}` : ""}`;
     const named = reference === undefined ? undefined : pickVersion(versions, reference, where);
     const { recording, result } = await cluster.record("history rollback", storedWatch(watch), (evidence) =>
-      attempt(() =>
-        named ? forceRollback(named, watch, evidence, contentOf) : chooseRollback(versions, watch, evidence, contentOf),
-      ),
+      attempt(() => (named ? forceRollback(named, watch, evidence) : chooseRollback(versions, watch, evidence))),
     );
     try {
       if (!result.ok) throw cannotCompare(result.obstacle);

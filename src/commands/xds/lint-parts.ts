@@ -10,7 +10,7 @@ import {
   type XdsType,
   xdsTypeOf,
 } from "../../evidence/envoy/resources.js";
-import { Redactor } from "../../evidence/redactor.js";
+import type { Redactor } from "../../evidence/redactor.js";
 import type { LintedSet } from "../../rules/envoy/config-rule.js";
 import { isRecord } from "../../support/collections.js";
 import { UsageError } from "../../support/errors.js";

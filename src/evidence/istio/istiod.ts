@@ -160,8 +160,12 @@ export function cachedRevisions(replica: KubeObject): Query<Write[]> {
     listIn<RawObject>(answer).flatMap((raw): Write[] => {
       const { kind, metadata } = keepObject(raw);
       const { namespace, name, creationTimestamp: created, generation: number = 0 } = metadata;
-      const isDerived = Object.keys(raw.metadata?.annotations ?? {}).some((key) => key.startsWith("internal.istio.io/"));
-      return isDerived ? [] : [{ group: raw.apiVersion?.split("/")[0] ?? "", kind, namespace, name, revision: { created, number } }];
+      const isDerived = Object.keys(raw.metadata?.annotations ?? {}).some((key) =>
+        key.startsWith("internal.istio.io/"),
+      );
+      return isDerived
+        ? []
+        : [{ group: raw.apiVersion?.split("/")[0] ?? "", kind, namespace, name, revision: { created, number } }];
     }),
   );
   return { ...query, key: `${query.key} revisions` };

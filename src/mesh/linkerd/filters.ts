@@ -16,11 +16,7 @@ const lowerCase = (names: string[]): string[] => names.map((name) => name.toLowe
 
 export function headerFilter(
   type: "request-headers" | "response-headers",
-  {
-    add = [],
-    set = [],
-    remove = [],
-  }: { add?: Header[]; set?: Header[] } & Pick<HeaderModifierSpec, "remove">,
+  { add = [], set = [], remove = [] }: { add?: Header[]; set?: Header[] } & Pick<HeaderModifierSpec, "remove">,
 ): Filter {
   const names = (headers: { name: string }[]): string[] => lowerCase(headers.map(({ name }) => name));
   const values = [...add, ...set].map(({ value }) => Buffer.from(value).toString());
@@ -33,7 +29,13 @@ export function declaredFilters(specs: readonly FilterSpec[] = []): Filter[] {
     if (responseHeaderModifier) return [headerFilter("response-headers", responseHeaderModifier)];
     if (!requestRedirect) return [];
     const { statusCode: status = 301, hostname = "", path } = requestRedirect;
-    return [{ type: "redirect", status, to: hostname + (path?.replaceFullPath ?? path?.replacePrefixMatch ?? "") || undefined }];
+    return [
+      {
+        type: "redirect",
+        status,
+        to: hostname + (path?.replaceFullPath ?? path?.replacePrefixMatch ?? "") || undefined,
+      },
+    ];
   });
 }
 

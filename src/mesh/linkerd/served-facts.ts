@@ -26,7 +26,12 @@ function routeFacts(route: OutboundRoute): string[] {
         ? "an invalid backend"
         : [`${backend.authority} at weight ${backend.weight}`, ...backend.filters.map(filterFact)].join(" and "),
     );
-    const parts = [...legs, ...describeTimeouts(timeouts), ...(retry ? [describeRetry(retry)] : []), ...filters.map(filterFact)];
+    const parts = [
+      ...legs,
+      ...describeTimeouts(timeouts),
+      ...(retry ? [describeRetry(retry)] : []),
+      ...filters.map(filterFact),
+    ];
     return `${routeLabel(route)} rule ${index} for ${matchFact(route.hosts, matches)} (${parts.join(", ")})`;
   });
 }
@@ -36,7 +41,9 @@ export function wholeOutbound({ protocol, routes, connectionRoutes, breaker }: O
   return [
     `protocol ${protocol}`,
     ...(isHttp ? routes.flatMap(routeFacts) : []),
-    ...(isHttp && protocol !== "detect" ? [] : connectionRoutes.flatMap(routeFacts).map((fact) => `for connections, ${fact}`)),
+    ...(isHttp && protocol !== "detect"
+      ? []
+      : connectionRoutes.flatMap(routeFacts).map((fact) => `for connections, ${fact}`)),
     ...(breaker && isHttp ? ["a circuit breaker"] : []),
   ];
 }
@@ -60,12 +67,19 @@ export function wholeInbound(policy: InboundPolicy): string[] {
       .filter(({ source }) => source)
       .flatMap((route) => [
         ...route.rules.map(({ matches, filters }, index) =>
-          [`${routeLabel(route)} rule ${index} for ${matchFact(route.hosts, matches)}`, ...filters.map(filterFact)].join(", "),
+          [
+            `${routeLabel(route)} rule ${index} for ${matchFact(route.hosts, matches)}`,
+            ...filters.map(filterFact),
+          ].join(", "),
         ),
-        ...route.authorizations.flatMap(authorizationFact).flatMap((fact) => (own.includes(fact) ? [] : [`on ${routeLabel(route)}, ${fact}`])),
+        ...route.authorizations
+          .flatMap(authorizationFact)
+          .flatMap((fact) => (own.includes(fact) ? [] : [`on ${routeLabel(route)}, ${fact}`])),
       ]),
     ...(rateLimit
-      ? [`a limit of ${total ?? "any"} in all, ${perIdentity ?? "any"} each${overrides.map(({ limit, identities }) => `, ${limit} for ${identities.toSorted()}`).join("")}`]
+      ? [
+          `a limit of ${total ?? "any"} in all, ${perIdentity ?? "any"} each${overrides.map(({ limit, identities }) => `, ${limit} for ${identities.toSorted()}`).join("")}`,
+        ]
       : []),
   ];
 }

@@ -7,7 +7,8 @@ export const notDeleted: RuleInfo = {
   views: ["declared"],
   page: {
     title: "An object that should be gone is still there",
-    cause: "`gate --absent` waits until the files' objects are no longer in the cluster. This one was there at the deadline. It was not deleted, a finalizer holds it, or a GitOps tool has made it again.",
+    cause:
+      "`gate --absent` waits until the files' objects are no longer in the cluster. This one was there at the deadline. It was not deleted, a finalizer holds it, or a GitOps tool has made it again.",
     fix: "Delete it, at its source if a tool manages it.",
   },
 };

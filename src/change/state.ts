@@ -18,25 +18,39 @@ export interface Look {
 }
 
 /** How a scope stands. `guard` takes one after another, and a version keeps one. */
-export interface Standing {
+export interface State {
   examination: Examination;
   progress: Progress;
   backends: Version["backends"];
 }
 
-const aimOf = derived(({ watch, lacking }: Look): Aim => ({ watch, waitsForDrain: false, memory: { readings: {}, lacking }, isStanding: true }));
+const aimOf = derived(
+  ({ watch, lacking }: Look): Aim => ({
+    watch,
+    waitsForDrain: false,
+    memory: { readings: {}, lacking },
+    isStanding: true,
+  }),
+);
 
-export function standingOf(look: Look, evidence: Evidence): Standing {
+export function stateOf(look: Look, evidence: Evidence): State {
   const { watch } = look;
   const [examination, compared, backends] = together(
     () => examineWatch(watch, evidence),
     () => attempt(() => progressOf(aimOf(look, evidence), evidence, () => {})),
     () =>
-      attempt(() => mapTogether(backendsOf(watch, evidence), (backend) => ({ ...backend, health: healthOf(backend, watch, evidence) }))),
+      attempt(() =>
+        mapTogether(backendsOf(watch, evidence), (backend) => ({
+          ...backend,
+          health: healthOf(backend, watch, evidence),
+        })),
+      ),
   );
   return {
     examination,
-    progress: progress(compared.ok ? compared.value : { obstacles: [compared.obstacle] }, { obstacles: backends.ok ? [] : [backends.obstacle] }),
+    progress: progress(compared.ok ? compared.value : { obstacles: [compared.obstacle] }, {
+      obstacles: backends.ok ? [] : [backends.obstacle],
+    }),
     backends: backends.ok ? backends.value : [],
   };
 }
