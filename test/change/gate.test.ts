@@ -24,7 +24,10 @@ function round(live: w.Step[], files?: w.Step[], more = {}) {
   return { awaited, report, outline: outlineOf(report) };
 }
 
-const to = (name: string, more = {}) => [{ backendRefs: [{ name, port: 80 }], ...more }];
+/** With the defaults that the API server would add. */
+const to = (name: string, more = {}) => [
+  w.prefix("/", { backendRefs: [{ group: "", kind: "Service", name, port: 80, weight: 1 }], ...more }),
+];
 const good = w.route("books", to("web", { timeouts: { request: "2s" } }));
 const neighbour = w.all(w.backend("books"), w.route("other", to("gone"), { parent: { name: "books" } }));
 const OLD = {

@@ -1,3 +1,5 @@
+import { changesNothing } from "../../src/change/history/plan.js";
+import { planServed } from "../../src/change/history/plan-served.js";
 import { loadAll } from "js-yaml";
 import { describe, expect, test } from "vitest";
 import { chooseRollback, forceRollback } from "../../src/change/rollback.js";
@@ -227,7 +229,6 @@ describe("the plan", () => {
 });
 
 test("outside a mesh, it prints the served resources for xds lint, and flags their stand-ins", () => {
-  const watch = { sweeps: [], envoys: [{ name: "127.0.0.1:9901", isFile: false }] };
   const contentWith = (hash: string) => {
     const headers = [{ header: { key: "a", value: "redacted-0123456789ab" } }];
     const resources = {
@@ -237,10 +238,8 @@ test("outside a mesh, it prints the served resources for xds lint, and flags the
     return { holders: { one: { resources }, two: { resources } } };
   };
   const version = versionOf("v1", 60, [], { objects: [], backends: [], content: contentWith("old") });
-  const chooseAt = (hash: string) =>
-    inWorld([], (evidence) => chooseRollback([version], watch, evidence, () => contentWith(hash)));
-  expect(chooseAt("old").current).toBe(version);
-  const choice = chooseAt("new");
+  expect(changesNothing(planServed(version.content, contentWith("old")))).toBe(true);
+  const choice = { target: version, why: "", passedOver: [], plan: planServed(version.content, contentWith("new")) };
   expect(choice.plan.byHand).toMatchObject([{ what: "rds main" }]);
   const parts = new Parts();
   for (const document of parseDocuments(rollbackText(choice), "out")) parts.add(document.value, { document, at: [] });
