@@ -1,6 +1,7 @@
 import { typeUrlOf } from "../../evidence/envoy/messages.js";
 import { XDS, XDS_TYPES } from "../../evidence/envoy/resources.js";
 import { DROPPED_MARK } from "../../evidence/written.js";
+import { endpointRows } from "../../inspect/xds/get-labels.js";
 import { groupBy, uniqueBy } from "../../support/collections.js";
 import type { Content, HolderContent } from "../content/content.js";
 import { emptyPlan, type Plan } from "./plan.js";
@@ -8,9 +9,15 @@ import { emptyPlan, type Plan } from "./plan.js";
 /** A digest or "[redacted]": as text, in base64, or in hexadecimal. */
 const STAND_IN = /redacted|cmVkYWN0ZWQt|W3JlZGFjdGVkXQ|72656461637465642d/;
 
+/** A hash counts endpoints, and outside a mesh a push to the wrong addresses is one to undo. */
+const addressesIn = (body: object | undefined): string[] =>
+  endpointRows(body)
+    .map(({ address }) => address)
+    .sort();
+
 const fingerprintOf = ({ resources }: HolderContent): string =>
   Object.entries(resources)
-    .map(([key, { hash }]) => `${key} ${hash}`)
+    .map(([key, { hash, body }]) => `${key} ${hash} ${key.startsWith("eds ") ? addressesIn(body) : ""}`)
     .sort()
     .join("\n");
 
@@ -25,7 +32,9 @@ export function planServed(wanted: Content, live: Content): Plan {
   if (holders.length === 0) plan.byHand.push({ what: "Every resource", why: "this version holds none" });
   if (holders.every(isLive)) return plan;
   for (const group of groupBy(holders, ([, holder]) => fingerprintOf(holder)).values()) {
-    const resources = Object.entries(group[0][1].resources).flatMap(([what, { body }]) => {
+    const resources = Object.entries(group[0][1].resources).flatMap(([what, { body, isStatic }]) => {
+      // No server sent the bootstrap, secrets are not kept, and an endpoint set with no body was never sent.
+      if (isStatic || (!body && /^(sds|eds) /.test(what))) return [];
       const type = XDS_TYPES.find((each) => what.toLowerCase().startsWith(`${each} `));
       if (!type || !body) {
         plan.byHand.push({ what, why: "the history holds only its hash" });
