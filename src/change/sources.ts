@@ -38,7 +38,7 @@ export interface SourceObject {
 export const ANY = "*";
 
 /** What others name comes first, so that applying in this order leaves no reference dangling. */
-const KINDS: readonly Resource<KubeObject>[] = [
+export const KINDS: readonly Resource<KubeObject>[] = [
   SERVICES,
   REFERENCE_GRANTS,
   API_GATEWAYS,

@@ -4,6 +4,7 @@ import type { DiagnoseFlags } from "../commands/diagnose.js";
 import type { ExplainFlags } from "../commands/explain.js";
 import type { ReportFlags } from "../commands/reporting.js";
 import { addCheck } from "./check.js";
+import { addDiff } from "./diff.js";
 import { addHistory } from "./history.js";
 import {
   addClusterOptions,
@@ -81,6 +82,7 @@ export function addJudgingCommands(program: Command, run: Run): void {
   addCheck(program, run);
   addValidate(program, run);
   addHistory(program, run);
+  addDiff(program, run);
 
   addReportOptions(
     program

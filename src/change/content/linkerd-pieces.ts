@@ -109,9 +109,15 @@ const routeForms = (routes: readonly OutboundRoute[]) =>
     })),
   );
 
+/** A connection has nothing to match on, though the declared model gives its rules the default match. */
+const unmatched = (route: OutboundRoute): OutboundRoute => ({
+  ...route,
+  rules: route.rules.map((rule) => ({ ...rule, matches: [] })),
+});
+
 export function outboundReading(target: string, policy: OutboundPolicy, profile?: Profile): Reading {
   const { protocol, breaker } = policy;
-  const [routes, connectionRoutes] = [routeForms(policy.routes), routeForms(policy.connectionRoutes)];
+  const [routes, connectionRoutes] = [routeForms(policy.routes), routeForms(policy.connectionRoutes.map(unmatched))];
   const factsOf = (forms: typeof routes, isHttp: boolean): Fact[] =>
     forms.flatMap(({ hosts, rules }) =>
       rules.map(({ match, backends, timeouts, retry, filters }): Fact => {

@@ -1,6 +1,6 @@
 import { glanceAt } from "../../diagnosis/sweep/examine.js";
 import { reachOf } from "../../diagnosis/sweep/reach.js";
-import { attempt, mapTogether, NotChecked, type Obstacle, together } from "../../evidence/attempt.js";
+import { attempt, mapTogether, NotChecked, together } from "../../evidence/attempt.js";
 import { configDump } from "../../evidence/envoy/admin.js";
 import type { Dump } from "../../evidence/envoy/dump.js";
 import type { PlainEnvoy } from "../../evidence/envoy/proxy.js";
@@ -8,16 +8,14 @@ import { XDS_TYPES } from "../../evidence/envoy/resources.js";
 import type { Served } from "../../evidence/envoy/subscription.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
-import { list, resourceName } from "../../evidence/kube-queries.js";
 import type { Sweep } from "../../evidence/sweep.js";
 import type { Watch } from "../../evidence/watch.js";
 import { dumpOf, servedOf } from "../../mesh/envoy/sync.js";
-import { isDenied } from "../../mesh/istio/declared.js";
 import { adminOf, hasProxy, isAmbient } from "../../mesh/istio/proxy.js";
 import { isReady } from "../../mesh/kube/pods.js";
 import { fullName, oldestFirst, refOf } from "../../mesh/kube/refs.js";
 import { installOf } from "../../mesh/linkerd/install.js";
-import { HELD_KINDS, type Holding } from "../../mesh/sweep/holdings.js";
+import type { Holding } from "../../mesh/sweep/holdings.js";
 import { compareText, onceFor, unique, uniqueBy } from "../../support/collections.js";
 import type { Content, HolderContent, Unread } from "./content.js";
 import { envoyContent } from "./envoy.js";
@@ -117,19 +115,13 @@ function sweepParts(sweep: Sweep, evidence: Evidence): { readers: Reader[]; unli
         (holding) => linkerdReaders(holding, sweep, glance),
       ),
   );
-  const denied = unique(holdings.map(({ namespace }) => namespace)).flatMap((namespace) =>
-    HELD_KINDS.filter((kind) => isDenied(list(kind, namespace), glance)).map((kind): [string, Unread] => [
-      `${resourceName(kind)} ${namespace}`,
-      { why: "you may not list them" },
-    ]),
-  );
   return {
     readers: [...istio, ...linkerd.flat()],
-    unlisted: [...limits.map((limit: Obstacle): [string, Unread] => [NAMESPACES_UNLISTED, unreadOf(limit)]), ...denied],
+    unlisted: limits.map((limit) => [NAMESPACES_UNLISTED, unreadOf(limit)]),
   };
 }
 
-/** The key in `unlisted` that says that whole namespaces are missing. The others are "RESOURCE NAMESPACE". */
+/** The key in `unlisted` that says that whole namespaces are missing. */
 export const NAMESPACES_UNLISTED = "namespaces";
 
 /** What a history version keeps of a scope. It throws only where the scope itself cannot be listed. */

@@ -6,7 +6,7 @@ import { splitBootstrap } from "../../evidence/envoy/resources.js";
 import type { Redactor } from "../../evidence/redactor.js";
 import { isRecord } from "../../support/collections.js";
 import { UsageError } from "../../support/errors.js";
-import { readDocuments } from "./documents.js";
+import { type Document, readDocuments } from "./documents.js";
 import type { XdsSource } from "./source.js";
 
 const HOW_TO_SAVE = "Save one with: curl -s 'localhost:9901/config_dump?include_eds' > dump.json";
@@ -48,7 +48,15 @@ export async function proxyInFile(
   source: XdsSource | undefined,
   redactor: Redactor,
 ): Promise<PlainEnvoy> {
-  const [document, ...others] = await readDocuments(path);
+  return proxyIn(await readDocuments(path), path, source, redactor);
+}
+
+export function proxyIn(
+  [document, ...others]: readonly Document[],
+  path: string,
+  source: XdsSource | undefined,
+  redactor: Redactor,
+): PlainEnvoy {
   if (!document) throw new UsageError(`${path} is empty.`, HOW_TO_SAVE);
   const { file, value, lineOf } = document;
   if (others.length > 0)

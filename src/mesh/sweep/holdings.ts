@@ -79,9 +79,6 @@ const SIGNS: Record<Mesh, Signs> = {
 };
 const MESHES = Object.keys(SIGNS) as Mesh[];
 
-/** The kinds of a holding's objects. */
-export const HELD_KINDS: Resource<KubeObject>[] = [...SHARED_ROUTES, ...MESHES.flatMap((mesh) => SIGNS[mesh].kinds)];
-
 export const injectsInto = (namespace: KubeObject, mesh: Mesh): boolean => SIGNS[mesh].injects(namespace);
 
 /** A kind that may not be read tells nothing here. The rules that need it say so. */
