@@ -5,6 +5,7 @@ import type { ExplainFlags } from "../commands/explain.js";
 import type { ReportFlags } from "../commands/reporting.js";
 import { addChangeCommands } from "./change.js";
 import { addCheck } from "./check.js";
+import { addDiff } from "./diff.js";
 import {
   addClusterOptions,
   addReportOptions,
@@ -81,6 +82,7 @@ export function addJudgingCommands(program: Command, run: Run): void {
   addCheck(program, run);
   addValidate(program, run);
   addChangeCommands(program, run);
+  addDiff(program, run);
 
   addReportOptions(
     program
