@@ -4,7 +4,7 @@ import type { Evidence } from "../evidence/evidence.js";
 import { API_GATEWAYS, REFERENCE_GRANTS } from "../evidence/gateway-api.js";
 import * as istio from "../evidence/istio/resources.js";
 import type { KubeObject } from "../evidence/kube-objects.js";
-import { ALL_NAMESPACES, list, NAMESPACES, type Resource, SERVICES } from "../evidence/kube-queries.js";
+import { ALL_NAMESPACES, list, NAMESPACES, type Resource, resourceName, SERVICES } from "../evidence/kube-queries.js";
 import * as linkerd from "../evidence/linkerd/resources.js";
 import type { Sweep } from "../evidence/sweep.js";
 import type { Watch } from "../evidence/watch.js";
@@ -65,8 +65,6 @@ export const KINDS: readonly Resource<KubeObject>[] = [
   linkerd.RATE_LIMITS,
 ];
 
-const nameOf = ({ plural, group }: Resource<unknown>): string => (group ? `${plural}.${group}` : plural);
-
 /** Whether --mesh leaves the kind in scope. Services and the Gateway API belong to both meshes. */
 export function isOfMesh(resource: string, mesh: Sweep["mesh"]): boolean {
   return !mesh || !resource.endsWith(mesh === "istio" ? ".linkerd.io" : ".istio.io");
@@ -125,7 +123,7 @@ function listed(
 
 function liveIn(namespace: string, sweep: Sweep, evidence: Evidence): LiveObjects {
   const { selector, everywhere, mesh } = sweep;
-  const kinds = KINDS.filter((kind) => isOfMesh(nameOf(kind), mesh));
+  const kinds = KINDS.filter((kind) => isOfMesh(resourceName(kind), mesh));
   const [lists, holdings] = together(
     () => mapTogether(kinds, (kind) => listed(kind, namespace, sweep, evidence)),
     () => (selector || everywhere ? holdingsIn(namespace, sweep, glanceAt(sweep, evidence)) : []),
@@ -139,11 +137,11 @@ function liveIn(namespace: string, sweep: Sweep, evidence: Evidence): LiveObject
   return joined(
     kinds.map((kind, index) => {
       const objects = lists[index]?.map((written) => ({
-        source: sourceOf(written, nameOf(kind)),
+        source: sourceOf(written, resourceName(kind)),
         written,
         isInScope: isInScope(written),
       }));
-      return objects ? { objects, unread: [] } : unreadIn(namespace, nameOf(kind));
+      return objects ? { objects, unread: [] } : unreadIn(namespace, resourceName(kind));
     }),
   );
 }

@@ -8,9 +8,11 @@ import {
   addLeniencyOptions,
   addReportOptions,
   duration,
+  examples,
   outputOption,
   type Run,
   repeated,
+  withoutSave,
 } from "./options.js";
 import { addWatchOptions, storeOption } from "./watch-options.js";
 
@@ -49,7 +51,7 @@ function addGate(program: Command, run: Run): void {
     .option("--wait-for-drain", "also wait until replaced listeners have drained");
   addExamples(
     addReportOptions(addRecordOptions(addWatchOptions(command))),
-    "kubectl apply -f route.yaml && meshdx gate -f route.yaml -n shop",
+    "meshdx gate -f route.yaml -n shop    # straight after kubectl apply",
     "meshdx gate -f deploy/ --expect calls.yaml --baseline latest --record -o junit",
     "meshdx gate -f policy.yaml -n shop --canary version=v2",
     "meshdx gate --xds localhost:18000 --admin localhost:9901 --admin localhost:9902",
@@ -106,8 +108,9 @@ function addRecord(history: Command, run: Run): void {
     )
     .option("--note <text>", "a remark to keep with it")
     .addOption(storeOption())
-    .addOption(outputOption("text", "json", "yaml"));
-  addLeniencyOptions(addWatchOptions(command).optionsGroup("The verdict:")).action((flags: RecordFlags) =>
+    .addOption(outputOption("text", "json", "yaml"))
+    .addHelpText("after", examples("meshdx history record -n shop --note 'before the canary'"));
+  addLeniencyOptions(withoutSave(addWatchOptions(command)).optionsGroup("The verdict:")).action((flags: RecordFlags) =>
     run(async (host) => (await import("../commands/change/record.js")).record(flags, host)),
   );
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { DiffFlags } from "../commands/diff.js";
-import { addClusterOptions, examples, outputOption, type Run } from "./options.js";
+import { addClusterOptions, examples, outputOption, type Run, withoutSave } from "./options.js";
 import { storeOption } from "./watch-options.js";
 
 const SIDES = `
@@ -23,9 +23,9 @@ export function addDiff(program: Command, run: Run): void {
     .argument("<b>", "the later side")
     .addOption(outputOption("text", "json", "yaml", "markdown"))
     .addOption(storeOption());
-  // It reads one pod of each side, once, and a comparison is nothing to replay.
-  for (const option of addClusterOptions(command, 30).options)
-    if (["save", "window", "max-pods"].includes(option.name())) option.hideHelp();
+  // It reads one pod of each side, once.
+  for (const option of withoutSave(addClusterOptions(command, 30)).options)
+    if (["window", "max-pods"].includes(option.name())) option.hideHelp();
   command
     .addHelpText("after", SIDES)
     .addHelpText(

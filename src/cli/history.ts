@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { PruneFlags, StoreFlags } from "../commands/history/browse.js";
 import type { RollbackFlags } from "../commands/history/rollback.js";
 import { DAY_MS, parseGoDuration } from "../support/duration.js";
-import { examples, outputOption, type Run, repeated, wholeNumber } from "./options.js";
+import { examples, outputOption, type Run, repeated, wholeNumber, withoutSave } from "./options.js";
 import { addWatchOptions, storeOption } from "./watch-options.js";
 
 const VERSION = "an id, a unique start or end of one, or latest";
@@ -55,7 +55,7 @@ export function addHistory(program: Command, run: Run): Command {
       "Pick the best earlier version, as its backends stand now, and print the manifests and commands that restore it. It changes nothing.",
     )
     .argument("[version]", `the version to go to in place of the best: ${VERSION}`);
-  addStoreOptions(addWatchOptions(rollback))
+  addStoreOptions(withoutSave(addWatchOptions(rollback)))
     .addHelpText(
       "after",
       `${examples(

@@ -58,6 +58,17 @@ export function addClusterOptions(command: Command, timeoutSeconds = 10, maxPods
     .option("--save <file>", "write a recording, without secrets, for meshdx replay");
 }
 
+/** For a command whose result is no report, so that `replay` would have nothing to show. */
+export function withoutSave(command: Command): Command {
+  command.options
+    .find((option) => option.name() === "save")
+    ?.hideHelp()
+    .argParser(() => {
+      throw new InvalidArgumentError("This command writes no recording. Keep its result with -o json.");
+    });
+  return command;
+}
+
 export function addReportOptions(command: Command): Command {
   return addLeniencyOptions(
     command.optionsGroup("Report:").addOption(outputOption("text", "json", "yaml", "junit", "markdown", "sarif")),

@@ -28,11 +28,6 @@ function readable(side: ReturnType<typeof liveSide>): Side {
 
 export async function diff(a: string, b: string, flags: DiffFlags, host: Host): Promise<ExitCode> {
   if (a === "-" && b === "-") throw new UsageError("Only one side can be standard input.", "Give the other as a file.");
-  if (flags.save !== undefined)
-    throw new UsageError(
-      "diff writes no recording.",
-      "Keep its result with -o json, or record a side with check --save.",
-    );
   return withCluster(flags, host, async (cluster) => {
     const opened = [await openSide(a, flags, cluster, host), await openSide(b, flags, cluster, host)];
     // Both at once, so that a push between two reads is as unlikely as it can be.

@@ -1,12 +1,13 @@
-import { changesNothing } from "../../src/change/history/plan.js";
-import { planServed } from "../../src/change/history/plan-served.js";
 import { loadAll } from "js-yaml";
 import { describe, expect, test } from "vitest";
+import { changesNothing } from "../../src/change/history/plan.js";
+import { planServed } from "../../src/change/history/plan-served.js";
 import { chooseRollback, forceRollback } from "../../src/change/rollback.js";
 import { sourcesOf } from "../../src/change/sources.js";
 import { parseDocuments } from "../../src/commands/xds/documents.js";
 import { Parts } from "../../src/commands/xds/lint-parts.js";
 import { MissingEvidence } from "../../src/evidence/attempt.js";
+import { Redactor } from "../../src/evidence/redactor.js";
 import { remainderText, rollbackText } from "../../src/render/history/rollback-text.js";
 import { versionOf, watching } from "../support/history.js";
 import { istio } from "../support/istio-objects.js";
@@ -241,7 +242,7 @@ test("outside a mesh, it prints the served resources for xds lint, and flags the
   expect(changesNothing(planServed(version.content, contentWith("old")))).toBe(true);
   const choice = { target: version, why: "", passedOver: [], plan: planServed(version.content, contentWith("new")) };
   expect(choice.plan.byHand).toMatchObject([{ what: "rds main" }]);
-  const parts = new Parts();
+  const parts = new Parts(new Redactor());
   for (const document of parseDocuments(rollbackText(choice), "out")) parts.add(document.value, { document, at: [] });
   expect(parts.loose.resources.map(({ type, name }) => `${type} ${name}`)).toEqual(["cds web", "rds main"]);
 });

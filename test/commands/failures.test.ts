@@ -44,7 +44,7 @@ describe("an API server that", () => {
     ["fails on", 500, "servers"],
   ])("%s one list leaves that unknown, and the rest is checked", async (_, code, plural) => {
     const cluster = await LocalCluster.serving(HEALTHY, {
-      api: ({ url = "" }, response) => url.endsWith(`/${plural}`) && refuse(response, code, "no"),
+      api: ({ url = "" }, response) => url.includes(`/${plural}?`) && refuse(response, code, "no"),
     });
     const outcome = await cluster.diagnose(["-o", "json"]);
     const report = reportOf(outcome);

@@ -1,7 +1,11 @@
+import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { connect } from "node:net";
 import { delimiter, dirname, join } from "node:path";
+import { pipeline } from "node:stream";
 import type { TLSSocket } from "node:tls";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { kubeconfigText, LocalCluster } from "../support/local-cluster.js";
 import { SECRET } from "../support/local-cluster-objects.js";
 import { expectFailure, reportOf, run, scratchFile, scratchFolder } from "../support/local-cluster-run.js";
@@ -157,6 +161,40 @@ describe("TLS", () => {
     expect(reportOf(outcome).verdict).toBe("healthy");
     expect([...names]).toEqual(["ann"]);
     expect(sent(cluster, "authorization")).toEqual(["none"]);
+  });
+
+  /** A CONNECT proxy that leads to the cluster, whatever is asked for. */
+  async function proxyTo(cluster: LocalCluster) {
+    const asked = new Set<string>();
+    const proxy = createServer().on("connect", ({ url }, near) => {
+      asked.add(url);
+      near.write("HTTP/1.1 200 OK\r\n\r\n");
+      pipeline(near, connect(Number(new URL(cluster.url).port), "127.0.0.1"), near, () => {});
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void proxy.close());
+    return { asked, address: `127.0.0.1:${proxy.address().port}` };
+  }
+
+  test.each([
+    ["proxy-url", (address) => [{ "proxy-url": `http://${address}` }, { HTTPS_PROXY: "127.0.0.1:1" }]],
+    ["HTTPS_PROXY", (address) => [{}, { HTTPS_PROXY: address, NO_PROXY: "other.invalid" }]],
+  ])("%s carries the requests and the port-forwards", async (_, settingsFor) => {
+    const cluster = await serving();
+    const { asked, address } = await proxyTo(cluster);
+    const [settings, env] = settingsFor(address);
+    const remote = { server: "https://cluster.invalid:6443", "insecure-skip-tls-verify": true, ...settings };
+    const outcome = await cluster.diagnose(["--kubeconfig", cluster.kubeconfig(asAnn, remote)], { env });
+    expect(outcome).toMatchObject({ exitCode: 0, stderr: "" });
+    expect([[...asked], sent(cluster, "host")]).toEqual([["cluster.invalid:6443"], ["cluster.invalid:6443"]]);
+  });
+
+  test("HTTPS_PROXY is not for loopback", async () => {
+    const cluster = await serving();
+    const { asked, address } = await proxyTo(cluster);
+    const kubeconfig = cluster.kubeconfig(asAnn, { "certificate-authority-data": base64(server.cert) });
+    const { exitCode } = await cluster.diagnose(["--kubeconfig", kubeconfig], { env: { HTTPS_PROXY: address } });
+    expect([exitCode, asked.size]).toEqual([0, 0]);
   });
 
   test.each([

@@ -89,7 +89,7 @@ describe("control characters and markup from the cluster stay text", () => {
 
   test("in the API server's refusal", async () => {
     const cluster = await LocalCluster.serving("healthy.operator", {
-      api: ({ url = "" }, response) => url.endsWith("/endpointslices") && refuse(response, 403, HOSTILE),
+      api: ({ url = "" }, response) => url.includes("/endpointslices?") && refuse(response, 403, HOSTILE),
     });
     expectInert(await inEveryFormat(await recorded(cluster), "unknown", 3));
   });

@@ -4,7 +4,7 @@ import type { Scenario } from "./scenarios.js";
 const UNSEEN = {
   "a denial or a limit that works as written": `
     linkerd/default-deny linkerd/egress-denied linkerd/grpc-denied linkerd/network-excludes-caller linkerd/opaque-denied
-    linkerd/rate-limited istio/allow-nothing istio/backend-denies-gateway istio/body-too-large istio/deny-rule
+    linkerd/rate-limited istio/allow-nothing istio/allow-http-on-tcp istio/body-too-large istio/deny-rule
     istio/gateway-denies istio/gateway-shared-backend-denies istio/grpc-denied istio/mesh-wide-deny
     istio/namespace-wide-deny istio/patched-rbac istio/rate-limited istio/rate-limited-at-caller istio/rewrite-denied
     istio/wrong-api-key`,
@@ -13,17 +13,18 @@ const UNSEEN = {
   "a host, port, path or protocol that nothing declares": `
     linkerd/grpc-no-route linkerd/http-on-grpc-port linkerd/inbound-no-route linkerd/route-after-profile
     linkerd/server-expects-tls linkerd/statefulset-pod-missing linkerd/undeclared-port istio/no-route
-    istio/registry-only istio/gateway-port-unserved`,
+    istio/registry-only`,
   "a caller that the config leaves out": `
     linkerd/sp-unmeshed-caller istio/route-not-exported istio/service-not-exported istio/sidecar-scope
     istio/sidecar-skips-route istio/unmeshed-to-strict`,
   "a timeout that no call is meeting now": "linkerd/timeout-too-short",
 };
 
-/** The call is healthy, and something else in its namespace is broken on purpose. */
+/** The call is healthy, or its fault is of those kinds, and something else in its namespace is wrong. */
 const BROKEN_BESIDE: Record<string, string> = {
   "linkerd/healthy-broken-neighbour": ".*/billing.*",
   "linkerd/healthy-ingress": "Service/.*",
+  "istio/backend-denies-gateway": "Deployment/client",
   "istio/healthy-broken-neighbour": "EnvoyFilter/.*|VirtualService/.*",
   "istio/healthy-filter-elsewhere": "EnvoyFilter/.*",
   "istio/healthy-header-canary": "DestinationRule/web",
@@ -33,7 +34,7 @@ const unseen = new Set(Object.values(UNSEEN).flatMap((names) => names.trim().spl
 
 /** A regex for the culprit that some finding of `check` names, or undefined where it finds nothing. */
 export function sweptCulprit({ mesh, name, culprit }: Pick<Scenario, "mesh" | "name" | "culprit">): string | undefined {
-  return unseen.has(`${mesh}/${name}`) ? undefined : (culprit ?? BROKEN_BESIDE[`${mesh}/${name}`]);
+  return unseen.has(`${mesh}/${name}`) ? undefined : (BROKEN_BESIDE[`${mesh}/${name}`] ?? culprit);
 }
 
 /** Each way in which the reports on a scenario's namespaces fall short. */

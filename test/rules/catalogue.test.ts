@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import {
   ANNOTATION_RULES,
+  CHANGE_RULES,
   ISTIO_RULES,
   LINKERD_RULES,
   LOCKOUT_RULES,
@@ -90,7 +91,7 @@ test("the ids of the write axis are those that were promised", () => {
 });
 
 test("the other ids of validate are those that were promised", () => {
-  expect([...ANNOTATION_RULES, CHANGE_RULES, ...LOCKOUT_RULES].map(({ id }) => id)).toEqual([
+  expect([...ANNOTATION_RULES, ...LOCKOUT_RULES].map(({ id }) => id)).toEqual([
     "linkerd/annotation-invalid",
     "istio/annotation-invalid",
     "linkerd/callers-locked-out",

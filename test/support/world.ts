@@ -27,6 +27,7 @@ export function worldOf(steps: readonly Step[], sample = 0): World {
 function answer(world: World, request) {
   if (request.probe === "kube") return kubeAnswer(world, request.paths[0]);
   if (request.probe === "grpc") return streamAnswer(world, request);
+  if (request.path.startsWith("/config_dump")) return gap("unreachable", "this world has no Envoy");
   const lines = world.metrics.get(request.peer.pod) ?? new Map();
   if (request.path.startsWith("/stats"))
     return observed(["server.live: 1", ...[...lines].map((line) => line.join(": "))].join("\n"));

@@ -81,8 +81,8 @@ function onLinkerd(call: Call, evidence: Evidence): Fate {
     timeoutMs: Math.max(0, rule?.timeouts.requestMs ?? profileRoute?.timeoutMs ?? 0),
     retries: rule?.retry?.limit ?? (profile && profileRoute?.retryable && !budgetFlaw(profile.budget) ? "budget" : 0),
     route: profile?.source ?? policyRoute?.source,
-    timeoutFrom: rule?.timeoutSource,
-    retryFrom: rule?.retrySource,
+    timeoutFrom: rule?.timeouts.requestMs === undefined ? undefined : rule.timeoutSource,
+    retryFrom: rule?.retry && rule.retrySource,
   };
 }
 

@@ -20,6 +20,8 @@ const mapOf =
     isRecord(value) && Object.values(value).every(check);
 const ref = shape({ kind: text, name: text, namespace: absentOr(text), managedBy: absentOr(text) });
 
+const unread = absentOr(mapOf(shape({ why: text })));
+
 const source = shape({
   ref,
   resource: text,
@@ -62,10 +64,13 @@ const FIELDS: Record<keyof Version, Check> = {
     holders: mapOf(
       shape({
         versions: mapOf(text),
-        resources: mapOf(shape({ hash: text, body: absentOr(isRecord) })),
+        resources: mapOf(shape({ hash: text, body: absentOr(isRecord), traffic: absentOr(listOfEach(text)) })),
         facts: mapOf(text),
+        unread,
       }),
     ),
+    unread,
+    unlisted: unread,
   }),
 };
 

@@ -38,19 +38,15 @@ export function rollback(reference: string | undefined, flags: RollbackFlags, ho
     const versions = await versionsFor(store, watch, context);
     const where = `the history of ${scopeOf(watch)}${context && !store.isShared ? `, context ${context}` : ""}`;
     const named = reference === undefined ? undefined : pickVersion(versions, reference, where);
-    const { recording, result } = await cluster.record("history rollback", storedWatch(watch), (evidence) =>
+    const { result } = await cluster.record("history rollback", storedWatch(watch), (evidence) =>
       attempt(() => (named ? forceRollback(named, watch, evidence) : chooseRollback(versions, watch, evidence))),
     );
-    try {
-      if (!result.ok) throw cannotCompare(result.obstacle);
-      const choice = result.value;
-      const { target, current, why, passedOver, plan } = choice;
-      const data = { target: target && summaryOf(target), current: current?.id, why, passedOver, ...plan };
-      await host.out(formatted(flags, data, () => rollbackText(choice)));
-      if (flags.output === "text") host.err(remainderText(choice));
-      return exitOf(choice);
-    } finally {
-      cluster.save(recording);
-    }
+    if (!result.ok) throw cannotCompare(result.obstacle);
+    const choice = result.value;
+    const { target, current, why, passedOver, plan } = choice;
+    const data = { target: target && summaryOf(target), current: current?.id, why, passedOver, ...plan };
+    await host.out(formatted(flags, data, () => rollbackText(choice)));
+    if (flags.output === "text") host.err(remainderText(choice));
+    return exitOf(choice);
   });
 }

@@ -55,7 +55,7 @@ function askReplica(
       "you may not port-forward there, so their certificates are not seen",
     );
   // A port-forward lands on loopback and has no client certificate. The meshes' validators ask for neither more nor less.
-  if (!webhook.validator && answer.gap === "unreachable")
+  if (!webhook.validator && answer.peer === "refused")
     throw new NotChecked(`webhook ${webhook.name}`, `a port-forward cannot judge it: ${answer.detail}`);
   if (answer.peer) return { why: answer.peer, pod: peer.pod, detail: answer.detail };
   throw new MissingEvidence(query.what, answer);

@@ -70,21 +70,25 @@ function isInstalled({ validator }: Webhook, evidence: Evidence): boolean {
   return !!validator && !!preferredPlace(validator.canary.group, validator.canary.kind, "", evidence);
 }
 
+/** For namespaces whose labels are not seen. Few opt out of a mesh's validator, and nothing says that one has opted in. */
+const isLikelyCalled = ({ validator, namespaceSelector }: Webhook, namespaces: readonly string[]): boolean =>
+  !!validator && namespaces.some((name) => selects(namespaceSelector, { [NAME_LABEL]: name }));
+
 export function reachOf(manifest: Manifest, place: Place, exists: boolean, change: Change, evidence: Evidence): Reach {
   const lists = bothKinds(evidence);
-  const covering = [...valuesOf(lists), ...(lists[0].ok ? [] : STOCK_WEBHOOKS)].filter(
-    (webhook) =>
-      covers(webhook, place, exists ? "UPDATE" : "CREATE") && (!webhook.isAssumed || isInstalled(webhook, evidence)),
+  const isCovering = (webhook: Webhook): boolean => covers(webhook, place, exists ? "UPDATE" : "CREATE");
+  const assumed = attempt(() =>
+    lists[0].ok ? [] : STOCK_WEBHOOKS.filter((webhook) => isCovering(webhook) && isInstalled(webhook, evidence)),
   );
+  const covering = valuesOf([...lists, assumed]).filter(isCovering);
   const labels = manifest.labels ?? {};
   const inNamespace = (): Labels => namespaceLabels(manifest.namespace, change, evidence);
   const results = covering.map((webhook) => ({
     webhook,
     result: attempt(() => skippedBy(webhook, labels, inNamespace)),
   }));
-  // Few namespaces opt out of a mesh's validator, and a dry run shows whether it is called. Another's may want an opt-in.
   const called = results.flatMap(({ webhook, result }) =>
-    (result.ok ? !result.value : webhook.validator) ? [webhook] : [],
+    (result.ok ? !result.value : isLikelyCalled(webhook, [manifest.namespace])) ? [webhook] : [],
   );
   const skips = results.flatMap(({ webhook, result }): Skip[] =>
     webhook.validator && result.ok && result.value
@@ -99,7 +103,7 @@ export function reachOf(manifest: Manifest, place: Place, exists: boolean, chang
   return {
     called,
     skip: isSkipped ? skip : undefined,
-    obstacles: obstaclesOf([...lists, ...results.map(({ result }) => result)]),
+    obstacles: obstaclesOf([...lists, assumed, ...results.map(({ result }) => result)]),
   };
 }
 
@@ -129,7 +133,9 @@ export function webhooksInScope(question: ValidatorQuestion, evidence: Evidence)
       ),
     }));
   return {
-    called: results.flatMap(({ webhook, result }) => ((result.ok ? result.value : webhook.validator) ? [webhook] : [])),
+    called: results.flatMap(({ webhook, result }) =>
+      (result.ok ? result.value : isLikelyCalled(webhook, question.namespaces)) ? [webhook] : [],
+    ),
     obstacles: obstaclesOf([...lists, ...results.map(({ result }) => result)]),
   };
 }

@@ -65,10 +65,10 @@ export async function callWebhook(
     await once(socket.resume().end(), "close", { signal: AbortSignal.timeout(GOODBYE_MS) }).catch(() => {});
     return review ? gap("unreachable", `${peerName(peer)} changed its certificate`) : observed({ chain });
   } catch (error) {
-    if (!isMute)
-      return (
-        tunnel.failure ?? gap("unreachable", `TLS with ${peerName(peer)} failed: ${codeOf(error) ?? messageOf(error)}`)
-      );
+    const why = codeOf(error) ?? messageOf(error);
+    // An alert is the server's own word, as when it wants a client certificate.
+    const by = why.includes("_ALERT_") ? { peer: "refused" as const } : {};
+    if (!isMute) return tunnel.failure ?? gap("unreachable", `TLS with ${peerName(peer)} failed: ${why}`, by);
     const detail = `${peerName(peer)} accepted the connection and did not answer in ${formatDuration(waitMs)}`;
     return gap("timeout", detail, { peer: "mute" });
   } finally {

@@ -85,8 +85,9 @@ const proxyIn = (reason: string) => (pod) => {
   );
 };
 const proxyVersion = (version: (own: number) => number) =>
-  edit(HELD, ({ bootstrap: { node } }) => {
-    node.metadata.ISTIO_VERSION = `1.${version(Number(node.metadata.ISTIO_VERSION.split(".")[1]))}.0`;
+  edit(/^istiod-sync /, (rows) => {
+    for (const row of rows)
+      if (row.proxy.startsWith("client-")) row.version = `1.${version(Number(row.version.split(".")[1]))}.0`;
   });
 const cached = (change) => edit(/^istiod-objects /, change);
 const onRevision = editPod("client", ({ metadata }) => {

@@ -107,7 +107,9 @@ describe("check", () => {
     ],
     [
       "is another's, is broken and fails open",
-      spWebhook((webhook) => Object.assign(webhook, { caBundle: "", name: "guard.example.com" })),
+      spWebhook((webhook) =>
+        Object.assign(webhook, { caBundle: "", name: "guard.example.com", namespaceSelector: {} }),
+      ),
       "warning webhook-certificate-invalid",
     ],
   ])("reports a webhook that %s", (_, answer, expected) => {
