@@ -1,5 +1,5 @@
 // A namespace of many selectorless Services, which need no pods, each with its EndpointSlice and a route.
-// Run alone, it prints one for kubectl: node test/live/large-namespace.js MESH NAMESPACE FROM TO [faults]
+// Run alone, it prints one for kubectl: node bench/large-namespace.js MESH NAMESPACE FROM TO [faults]
 
 const object = (apiVersion, kind, name, more, labels) => ({ apiVersion, kind, metadata: { name, labels }, ...more });
 const nameOf = (index) => `service-${index}`;

@@ -4,6 +4,7 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } f
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build, transform } from "esbuild";
+import { fromSource } from "./from-source.js";
 
 /** Modules that are imported at once and that most runs never use, with the names that are used of each. */
 const RARELY_NEEDED = {
@@ -81,6 +82,10 @@ for (const { path, text } of outputFiles) {
 for (const path of Object.keys(JSON.parse(readFileSync("src/commands/demo-incidents.json", "utf8")))) {
   cpSync(`test/recordings/${path}.status.json`, `dist/demo/${basename(path)}.json`);
 }
+
+const { RULES } = await fromSource('export { RULES } from "./src/rules/index.js";');
+const pages = RULES.map(({ id, axis, stage, views, explains, page }) => ({ id, axis, stage, views, explains, page }));
+writeFileSync("dist/rules.json", JSON.stringify(pages));
 
 execFileSync(process.execPath, ["scripts/write-caches.cjs"], { stdio: ["ignore", "ignore", "inherit"] });
 

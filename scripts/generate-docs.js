@@ -1,22 +1,13 @@
-// Writes docs/rules/ from the rules themselves. test/docs.test.ts fails when the pages are out of date.
+// Writes docs/rules/ and the README's picture. test/docs.test.ts fails when they are out of date.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { buildSync } from "esbuild";
+import { fromSource } from "./from-source.js";
 
-const entry = `
-  import { rulePages } from "./src/render/rule-page.js";
-  import { RULES } from "./src/rules/index.js";
-  export default rulePages(RULES);`;
-const outfile = "node_modules/.cache/rule-pages.mjs";
-buildSync({
-  stdin: { contents: entry, resolveDir: "." },
-  outfile,
-  bundle: true,
-  packages: "external",
-  platform: "node",
-  format: "esm",
-});
-const { default: pages } = await import(`../${outfile}`);
+const { rulePages, RULES, picture } = await fromSource(`
+  export { picture } from "./scripts/picture.js";
+  export { rulePages } from "./src/render/rule-page.js";
+  export { RULES } from "./src/rules/index.js";`);
 
 rmSync("docs/rules", { recursive: true, force: true });
 mkdirSync("docs/rules", { recursive: true });
-for (const [name, text] of Object.entries(pages)) writeFileSync(`docs/rules/${name}`, text);
+for (const [name, text] of Object.entries(rulePages(RULES))) writeFileSync(`docs/rules/${name}`, text);
+writeFileSync("docs/diagnosis.svg", picture());

@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
+import { addCompletion, COMPLETE, completionOf } from "./cli/completion.js";
 import { addJudgingCommands } from "./cli/judging.js";
 import { addLinkerdCommands } from "./cli/linkerd.js";
 import { EXIT_CODES, examples, type Run } from "./cli/options.js";
@@ -93,10 +94,15 @@ const program = new Command("meshdx")
 addJudgingCommands(program, run);
 addLinkerdCommands(program, run);
 addXdsCommands(program, run);
+addCompletion(program, run);
+
+const ruleIds = async (): Promise<string[]> =>
+  (await import("./commands/explain.js")).catalogueOf(host).map(({ id }) => id);
 
 async function main(): Promise<void> {
   try {
-    await program.parseAsync();
+    const [first, ...words] = process.argv.slice(2);
+    await (first === COMPLETE ? host.out(await completionOf(program, words, ruleIds)) : program.parseAsync());
   } catch (error) {
     exitCode = complain(error);
   }

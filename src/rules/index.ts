@@ -2,8 +2,6 @@ import type { ValidatorQuestion } from "../evidence/admission/question.js";
 import type { EnvoyQuestion } from "../evidence/envoy/question.js";
 import type { Change } from "../evidence/manifest.js";
 import { compareText } from "../support/collections.js";
-import { UsageError } from "../support/errors.js";
-import { suggestion } from "../support/nearest.js";
 import * as change from "./change/index.js";
 import { resourceNotServed } from "./envoy/behavior/resource-not-served.js";
 import * as envoyCall from "./envoy/call-index.js";
@@ -17,6 +15,7 @@ import * as write from "./kube/write-index.js";
 import { linkerdAnnotationInvalid } from "./linkerd/behavior/annotation-invalid.js";
 import * as linkerd from "./linkerd/index.js";
 import { linkerdCallersLockedOut } from "./linkerd/policy/callers-locked-out.js";
+import { rulesNamed } from "./lookup.js";
 import type { Rule, RuleInfo } from "./rule.js";
 
 const inOrder = <R extends RuleInfo>(...rules: R[]): readonly R[] => rules.sort((a, b) => compareText(a.id, b.id));
@@ -43,14 +42,4 @@ export const RULES: readonly RuleInfo[] = [
   ...inOrder<RuleInfo>(resourceNotServed, ...ENVOY_CALL_RULES, ...Object.values(envoyConfig)),
 ];
 
-/** The prefix may be left out, and then each mesh's rule of that name is meant. */
-export function findRules(id: string): [RuleInfo, ...RuleInfo[]] {
-  const shortId = (full: string): string => full.slice(full.indexOf("/") + 1);
-  const [first, ...others] = RULES.filter((each) => each.id === id || shortId(each.id) === id);
-  if (first) return [first, ...others];
-  const closest = suggestion(
-    shortId(id),
-    RULES.map((each) => shortId(each.id)),
-  );
-  throw new UsageError(`There is no rule "${id}".`, `${closest}List them with: meshdx explain`);
-}
+export const findRules = (id: string): [RuleInfo, ...RuleInfo[]] => rulesNamed(id, RULES);

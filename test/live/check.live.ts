@@ -1,10 +1,6 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { check } from "./checks.js";
 import { connect, type Mesh, shell } from "./lab.js";
-import { largeNamespace, plantedFaults } from "./large-namespace.js";
 
 const clean = ({ result, report, problems }) => ({
   exitCode: result.exitCode,
@@ -60,23 +56,4 @@ describe.each<Mesh>(["linkerd", "istio"])("%s", async (mesh) => {
     expect(runs.length).toBeGreaterThan(3);
     expect(runs).toEqual(runs.map(() => CLEAN));
   });
-
-  test.runIf(process.env.MESHDX_LARGE).each([200, 2000])(
-    "among %d Services it finds the ten faults, and nothing else",
-    async (size) => {
-      const { ns, inside } = await namespaceOf(mesh, `large-${size}`);
-      const folder = mkdtempSync(join(tmpdir(), "meshdx-large-"));
-      onTestFinished(() => rmSync(folder, { recursive: true }));
-      writeFileSync(join(folder, "all.json"), JSON.stringify(largeNamespace(mesh, ns, 0, size, true)));
-      await inside("create the Services", `k create -f ${folder}/all.json >/dev/null; sleep 30`);
-      const { report, problems } = await check(["-n", ns, "--timeout", "5m"], operator);
-      const found = report.findings.map(({ rule, culprit }) => `${rule} ${culprit.name.split(".")[0]}`);
-      expect(found.sort()).toEqual(
-        plantedFaults(mesh)
-          .map(({ rule, index }) => `${rule} service-${index}`)
-          .sort(),
-      );
-      expect([...report.unknowns, ...problems]).toEqual([]);
-    },
-  );
 });

@@ -72,7 +72,7 @@ export async function openShop(mesh: Mesh, name: string) {
     rmSync(folder, { recursive: true });
     await sh('kubectl delete namespace -l "lab/scenario=$ns"');
   }
-  return { ns, admin, tenant, folder, sh, file, kubectl, ask, judge, watchCalls, close };
+  return { ns, env, admin, tenant, folder, sh, file, kubectl, ask, judge, watchCalls, close };
 }
 
 export type Shop = Awaited<ReturnType<typeof openShop>>;

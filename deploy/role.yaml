@@ -1,0 +1,52 @@
+# All that meshdx reads, on either mesh. Bind it to people too: in the whole cluster, or in their own namespaces.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: meshdx
+rules:
+  - apiGroups: [""]
+    resources: [pods, services]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list]
+  # Logs hold rejections and failed connections, nodes the zones, and accounts show a mistyped principal.
+  - apiGroups: [""]
+    resources: [pods/log, nodes, serviceaccounts]
+    verbs: [get]
+  # Add istio-REVISION and istio-sidecar-injector-REVISION for each named revision.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [linkerd-config, linkerd-identity-trust-roots, istio, istio-ca-root-cert, istio-sidecar-injector]
+    verbs: [get]
+  # A WebSocket is opened with get. Kubernetes 1.35 and later also ask for create.
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [get, create]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [list]
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
+    verbs: [list]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    verbs: [list]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways, httproutes, grpcroutes, tlsroutes, tcproutes, referencegrants]
+    verbs: [list]
+  - apiGroups: [linkerd.io, policy.linkerd.io]
+    resources: ["*"]
+    verbs: [list]
+  - apiGroups: [networking.istio.io, security.istio.io, telemetry.istio.io, extensions.istio.io]
+    resources: ["*"]
+    verbs: [list]
