@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { request as httpRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
+import { type ClientRequest, request as httpRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Gap, gap, type Observation, observed } from "../evidence/observation.js";
@@ -19,6 +19,10 @@ const LOG_IN = "Log in again, and check with: kubectl auth whoami";
 /** Every cluster serves these lists, even of a namespace that does not exist, so a 404 does not mean "none". */
 const BUILT_IN_LIST = /^\/(api|apis\/(apps|batch|discovery\.k8s\.io))\/v1(\/namespaces\/[^/]+)?\/\w+(\?|$)/;
 
+/** The far side may close an idle connection just as it is used again. A read can then simply be sent anew. */
+export const metStaleSocket = (request: ClientRequest | undefined, error: unknown): boolean =>
+  request?.method === "GET" && request.reusedSocket && codeOf(error) === "ECONNRESET";
+
 /** Resolves once the headers have arrived, so that the caller may stream the body. */
 export async function sendToApi(
   connection: KubeConnection,
@@ -29,10 +33,15 @@ export async function sendToApi(
   const send = server.startsWith("https:") ? httpsRequest : httpRequest;
   const options = { method: request.method, headers: { ...headers, ...request.headers }, auth, agent, signal };
   const outgoing = send(server + request.path, options).end(request.body);
-  const [response] = await once(outgoing, "response");
-  // From here on a failure also destroys the response, whose reader reports it.
+  // Once there is a response, a failure also destroys that, and its reader reports it.
   outgoing.on("error", () => {});
-  return response as IncomingMessage;
+  try {
+    const [response] = await once(outgoing, "response");
+    return response as IncomingMessage;
+  } catch (error) {
+    if (metStaleSocket(outgoing, error)) return sendToApi(connection, request, signal);
+    throw error;
+  }
 }
 
 export function jsonObject(body: string): Record<string, unknown> | undefined {

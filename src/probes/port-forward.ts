@@ -1,10 +1,11 @@
+import type { ClientRequest } from "node:http";
 import { Duplex } from "node:stream";
 import { WebSocket } from "ws";
 import { type Gap, gap, type Observation, observed } from "../evidence/observation.js";
 import { type PodPort, peerName } from "../evidence/query.js";
 import { formatDuration } from "../support/duration.js";
 import { readBody } from "./http-body.js";
-import { refusalGap, transportGap } from "./kube-api.js";
+import { metStaleSocket, refusalGap, transportGap } from "./kube-api.js";
 import type { KubeConnection } from "./kube-connection.js";
 
 const DATA_CHANNEL = 0;
@@ -70,7 +71,11 @@ export function openTunnel(
   const url = `${server.replace(/^http/, "ws")}/api/v1/${pod}/portforward?ports=${peer.port}`;
   return new Promise((resolve) => {
     const options = { headers: headers as Record<string, string>, auth, agent, perMessageDeflate: false };
-    const socket = new WebSocket(url, ["v4.channel.k8s.io"], options);
+    let upgrade: ClientRequest | undefined;
+    const finishRequest = (request: ClientRequest): void => {
+      upgrade = request.end();
+    };
+    const socket = new WebSocket(url, ["v4.channel.k8s.io"], { ...options, finishRequest });
     const stop = (): void => socket.terminate();
     signal.addEventListener("abort", stop);
     socket.on("close", () => signal.removeEventListener("abort", stop));
@@ -82,7 +87,7 @@ export function openTunnel(
     }, 2 * patienceMs);
     for (const event of ["open", "close"]) socket.on(event, () => clearTimeout(timer));
     socket.on("open", () => resolve(observed(new Tunnel(socket, peer))));
-    socket.on("error", (error) => resolve(transportGap(connection, error)));
+    socket.on("error", (error) => resolve(metStaleSocket(upgrade, error) ? openTunnel(connection, peer, patienceMs, signal) : transportGap(connection, error)));
     socket.on("unexpected-response", async (_, response) => {
       resolve(refusalGap(response.statusCode, await readBody(response).catch(() => "")));
       stop();

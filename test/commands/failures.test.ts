@@ -62,6 +62,14 @@ describe("an API server that", () => {
     expectFailure(await cluster.diagnose(), 3, /127\.0\.0\.1:\d+ did not answer/, /Check that it is a Kubernetes API/);
   });
 
+  test("closes each connection that is used again is asked anew", async () => {
+    const used = new WeakSet();
+    const cluster = await LocalCluster.serving(HEALTHY, {
+      api: ({ socket }) => (used.has(socket) ? !!socket.destroy() : !used.add(socket)),
+    });
+    expect(await cluster.diagnose()).toMatchObject({ exitCode: 0, stderr: "" });
+  });
+
   test("lacks the Gateway API has no such routes", async () => {
     const cluster = await LocalCluster.serving(HEALTHY, {
       api: ({ url = "" }, response) => url.includes("/gateway.") && !!response.writeHead(404).end("404 page not found"),

@@ -30,6 +30,11 @@ const BROKEN_BESIDE: Record<string, string> = {
   "istio/healthy-header-canary": "DestinationRule/web",
 };
 
+/** What else is true while the fault stands, and is reported beside it. */
+const ALSO: Record<string, string> = {
+  "istio/gateway-secret": "istio/endpoints-unreachable",
+};
+
 const unseen = new Set(Object.values(UNSEEN).flatMap((names) => names.trim().split(/\s+/)));
 
 /** A regex for the culprit that some finding of `check` names, or undefined where it finds nothing. */
@@ -40,14 +45,18 @@ export function sweptCulprit({ mesh, name, culprit }: Pick<Scenario, "mesh" | "n
 /** Each way in which the reports on a scenario's namespaces fall short. */
 export function sweepProblems(scenario: Pick<Scenario, "mesh" | "name" | "culprit">, reports): string[] {
   const wanted = sweptCulprit(scenario);
-  const findings = reports.flatMap((report) => report.findings);
+  const own = `${scenario.mesh}-${scenario.name}`;
+  // A proxy is sent every namespace's config, so it can show the fault of a scenario that runs beside this one.
+  const isNeighbours = ({ culprit: { namespace = "" } }) =>
+    /^(istio|linkerd)-(?!system$|viz$)/.test(namespace) && !namespace.startsWith(own);
+  const findings = reports.flatMap((report) => report.findings).filter((finding) => !isNeighbours(finding));
   const isWanted = ({ culprit }) =>
     wanted !== undefined && new RegExp(`^(?:${wanted})$`).test(`${culprit.kind}/${culprit.name}`);
   const unknowns = reports.flatMap((report) => report.unknowns);
   return [
     ...(wanted && !findings.some(isWanted) ? [`no finding names ${wanted}`] : []),
     ...findings
-      .filter((finding) => !isWanted(finding))
+      .filter((finding) => !isWanted(finding) && finding.rule !== ALSO[`${scenario.mesh}/${scenario.name}`])
       .map(({ rule, culprit, message }) => `also ${rule} on ${culprit.kind}/${culprit.name}: ${message}`),
     // A broken control plane leaves things unknown. Nothing else should.
     ...unknowns.flatMap(({ what, why }) =>

@@ -34,7 +34,7 @@ export async function tapServer(
 ): Promise<string> {
   const server = createServer((request, response) => {
     if (request.method === "POST") return onTap(response);
-    const body = objects[request.url ?? ""];
+    const body = objects[request.url.replace(/[?&]limit=\d+$/, "")];
     response.writeHead(body ? 200 : 404).end(body);
   });
   // A port-forward's first message on a channel is the channel's number and the port.

@@ -152,7 +152,7 @@ test("one cause in many resources is one finding, and ignoring one of them leave
   expect(lintFiles([clusters]).findings).toMatchObject([
     { culprit: { name: "c0" }, evidence: [{ source: "300 places in all" }] },
   ]);
-  const ignores = [{ rule: "envoy/constraint-violated", culprit: { kind: "Cluster", name: "c0" } }];
+  const ignores = [{ rules: ["envoy/constraint-violated"], culprit: { kind: "Cluster", name: "c0" } }];
   expect(lintFiles([clusters], { leniency: { ...STRICT, ignores } }).findings).toMatchObject([
     { culprit: { name: "c1" } },
   ]);

@@ -115,6 +115,15 @@ const BROKEN_BESIDE = {
   "healthy-header-canary": ["subset-empty DestinationRule/web spec.subsets[0].labels"],
 };
 
+/** A rejection is predicted only for what is about to be applied. */
+const REJECTED_BESIDE = {
+  "healthy-broken-neighbour": [
+    "config-rejected EnvoyFilter/stamp spec.configPatches[0].patch.value.typed_config.default_source_code",
+  ],
+};
+
 test.each(SCENARIOS.filter((each) => each.startsWith("healthy")))("%s raises no false alarm", (scenario) => {
-  for (const isProposed of [false, true]) expect(aloneIn(scenario, isProposed)).toEqual(BROKEN_BESIDE[scenario] ?? []);
+  const broken = BROKEN_BESIDE[scenario] ?? [];
+  expect(aloneIn(scenario, false)).toEqual(broken);
+  expect(aloneIn(scenario, true)).toEqual([...(REJECTED_BESIDE[scenario] ?? []), ...broken]);
 });
