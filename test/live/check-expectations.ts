@@ -26,7 +26,6 @@ const BROKEN_BESIDE: Record<string, string> = {
   "linkerd/healthy-ingress": "Service/.*",
   "istio/backend-denies-gateway": "Deployment/client",
   "istio/healthy-broken-neighbour": "EnvoyFilter/.*|VirtualService/.*",
-  "istio/healthy-filter-elsewhere": "EnvoyFilter/.*",
   "istio/healthy-header-canary": "DestinationRule/web",
 };
 
