@@ -46,11 +46,22 @@ export interface Sighting {
 
 export type JwtProvider = Messages["envoy.extensions.filters.http.jwt_authn.v3.JwtProvider"] & {
   "@sightings"?: Sighting[];
+  /** Its only key is istiod's placeholder, which verifies no token. */
+  "@placeholder"?: true;
 };
 
 /** They say who made a token, for whom and until when, and nothing of its bearer. */
 const ENVELOPE = ["iss", "aud", "exp", "nbf"];
 const USUAL_SKEW_SECONDS = 60;
+
+/** What istiod serves when it cannot fetch an issuer's keys, by the start of its modulus or, in older releases, its id. */
+export const isPlaceholderKey = (name: string): boolean => /^0xObjM0UvS_o$|IstiodFailedToFetchJwksUri/.test(name);
+
+const writtenKeysOf = ({ local_jwks: { inline_string, inline_bytes } = {} }: JwtProvider): string | undefined =>
+  inline_string ?? (inline_bytes && atob(inline_bytes));
+
+const keyNamesIn = (written = ""): string[] =>
+  parseJwks(written).map(({ kid, n, kty }) => String(kid ?? n?.slice(0, 12) ?? kty));
 
 export function tokenPlacesOf({ from_headers = [], from_params = [], from_cookies = [] }: JwtProvider): TokenPlace[] {
   const places: TokenPlace[] = [
@@ -84,11 +95,10 @@ function tokenText({ in: kind, name, prefix }: TokenPlace, value: string): strin
 }
 
 function tokenOf(jwt: Jwt, provider: JwtProvider, wanted: readonly string[], now: number): Token {
-  const { local_jwks: { inline_string, inline_bytes } = {}, clock_skew_seconds: skew = USUAL_SKEW_SECONDS } = provider;
+  const { clock_skew_seconds: skew = USUAL_SKEW_SECONDS } = provider;
   const { algorithm, keyId, claims } = jwt;
-  const written = inline_string ?? (inline_bytes && atob(inline_bytes));
-  const keys = parseJwks(written ?? "");
-  const fitting = keysFor(jwt, keys);
+  const written = writtenKeysOf(provider);
+  const fitting = keysFor(jwt, parseJwks(written ?? ""));
   const signature = fitting.some((key) => isSignedBy(jwt, key)) ? "valid" : fitting.length > 0 ? "invalid" : "no-key";
   const [from, until] = [Number(claims.nbf ?? 0), Number(claims.exp || Infinity)];
   return {
@@ -99,7 +109,7 @@ function tokenOf(jwt: Jwt, provider: JwtProvider, wanted: readonly string[], now
     signature: written ? signature : undefined,
     algorithm,
     keyId,
-    keys: keys.map(({ kid, n, kty }) => String(kid ?? n?.slice(0, 12) ?? kty)),
+    keys: keyNamesIn(written),
   };
 }
 
@@ -128,5 +138,6 @@ export function noteTokens(manager: ConnectionManager, redactor: Redactor): void
       }),
     );
     if (sightings.length > 0) provider["@sightings"] = sightings;
+    if (keyNamesIn(writtenKeysOf(provider)).some(isPlaceholderKey)) provider["@placeholder"] = true;
   }
 }

@@ -8,7 +8,7 @@ import { isReady, samplePods } from "../kube/pods.js";
 import { fullName, oldestFirst } from "../kube/refs.js";
 import { type CallingWorkload, siblingsOf, topOwner } from "../kube/workloads.js";
 import { installOf } from "./control-plane.js";
-import { countsOf } from "./nack/signs.js";
+import { countsOf, type Signs } from "./nack/signs.js";
 import { adminOf, hasProxy, hasSidecar, isAmbient, isGateway, isProxyRunning, proxyId } from "./proxy.js";
 import { isStarting, streamOf } from "./sync/connection.js";
 import { siblingGroups } from "./sync/path-drift.js";
@@ -31,13 +31,16 @@ export interface Representative {
 
 const isGrave = ({ sign }: Representative): boolean => sign !== undefined && sign !== "counted" && sign !== "behind";
 
+const hasCountedRejection = (stats: Signs["stats"]): boolean =>
+  countsOf("lds", { stats }).rejected + countsOf("cds", { stats }).rejected > 0;
+
 function signInStats(pod: Pod, evidence: Evidence): Sign | undefined {
   const stats = evidence.maybe(envoyStats(adminOf(pod)));
   if (!stats) return undefined;
   if ((optional(() => streamOf(pod, evidence)) ?? "open") !== "open") return "disconnected";
   if (stats.get("cluster_manager.warming_clusters") || stats.get("listener_manager.total_listeners_warming"))
     return "warming";
-  return countsOf("lds", { stats }).rejected + countsOf("cds", { stats }).rejected > 0 ? "counted" : undefined;
+  return hasCountedRejection(stats) ? "counted" : undefined;
 }
 
 function signInSync(sync: ProxySync | undefined): Sign | undefined {
@@ -69,9 +72,20 @@ function standingFor(
   });
 }
 
+/** A new pod that refuses its first config will never be ready, so its youth does not excuse it. */
+function refusingAtStart(starting: readonly Pod[], { maxPods }: Seats, evidence: Evidence): Pod[] {
+  return mapTogether(samplePods(starting.filter(isProxyRunning), maxPods), (pod) => {
+    const stats = evidence.maybe(envoyStats(adminOf(pod)));
+    return stats && hasCountedRejection(stats) ? [pod] : [];
+  }).flat();
+}
+
 const chosenFor = onceFor((seats: Seats) =>
   derived((siblings: readonly Pod[], evidence): Representative[] => {
-    const settled = siblings.filter((pod) => hasProxy(pod) && !isAmbient(pod) && !isStarting(pod, evidence));
+    const proxied = siblings.filter((pod) => hasProxy(pod) && !isAmbient(pod));
+    const starting = proxied.filter((pod) => isStarting(pod, evidence));
+    const refusing = refusingAtStart(starting, seats, evidence);
+    const settled = proxied.filter((pod) => !starting.includes(pod) || refusing.includes(pod));
     const all = mapTogether(siblingGroups(settled), (group) => standingFor(group, seats, evidence)).flat();
     return all.sort((a, b) => Number(isGrave(b)) - Number(isGrave(a))).slice(0, seats.maxPods);
   }),

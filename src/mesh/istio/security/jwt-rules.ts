@@ -1,4 +1,6 @@
+import type { Resource } from "../../../evidence/envoy/resources.js";
 import { JWT_AUTHN, JWT_METADATA, type JwtProvider } from "../../../evidence/envoy/tokens.js";
+import { byType, walk } from "../../../evidence/envoy/walk.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { JwtRule, RequestAuthentication } from "../../../evidence/istio/objects.js";
 import { REQUEST_AUTHENTICATIONS } from "../../../evidence/istio/resources.js";
@@ -16,6 +18,19 @@ export const jwtFilterOn = ({ trace }: Hop): FilterUse | undefined =>
 
 export function providersOn(hop: Hop): JwtProvider[] {
   return Object.values(jwtFilterOn(hop)?.config.value.providers ?? {}) as JwtProvider[];
+}
+
+/** The issuers for which a proxy holds istiod's placeholder. */
+export function keylessIssuersIn(resources: readonly Resource[]): string[] {
+  const issuers = new Set<string>();
+  const visit = byType({
+    "envoy.extensions.filters.http.jwt_authn.v3.JwtProvider": (provider: JwtProvider) => {
+      if (provider["@placeholder"]) issuers.add(provider.issuer ?? "");
+    },
+  });
+  for (const resource of resources)
+    if (resource.type === "lds") walk("envoy.config.listener.v3.Listener", resource.body, visit);
+  return [...issuers];
 }
 
 export function authenticationsAt({ pod, call }: Hop, evidence: Evidence): Attached<RequestAuthentication> {

@@ -66,6 +66,7 @@ const NAMED = {
   "httproute-backend-missing": "route-backend-invalid",
   "httproute-hides-route": "virtual-service-unused",
   "httproute-parent-group": "route-unused",
+  "identity-turned-off": "caller-no-identity",
   "mtls-conflict": "mtls-required",
   "nack-among-innocents": "config-rejected",
   "nack-bad-lua": "config-rejected",

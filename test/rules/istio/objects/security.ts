@@ -205,6 +205,17 @@ export const SECURITY = {
       deploy("legacy", { meshed: false }),
       from(principal("legacy")),
     ),
+    fails(
+      "a DestinationRule turns mTLS off",
+      "DestinationRule/web spec.trafficPolicy.tls.mode",
+      rule(PLAIN),
+      from(principal("client")),
+    ),
+    silent(
+      "another rule admits plaintext calls",
+      rule(PLAIN),
+      policy([{ from: [{ source: { principals: [principal("client")] } }] }, ...operation({ methods: ["GET"] })]),
+    ),
     silent("one of them has", deploy("legacy", { meshed: false, account: "client" }), from(principal("client"))),
     silent(
       "they are ambient",
