@@ -32,9 +32,9 @@ const ofEnvoy = derived((envoy: PlainEnvoy, evidence): Run[] => {
       outcome: found.ok ? { scope: "", drafts: found.value } : { obstacle: found.obstacle },
     };
   });
-  // Rejections and warming are told by what is seen live, and not a second time from the dump.
-  const { resources, complete, bootstrap } = dump.value;
-  return [...rejections, ...examineConfig({ resources, complete, bootstrap }, "").runs];
+  // Rejections and warming are told by what is seen live. What the Envoy holds it has taken, whatever lint predicts.
+  const { runs } = examineConfig({ ...dump.value, warming: [], rejections: [] }, "");
+  return [...rejections, ...runs.map((run) => keeping(run, ({ effect }) => effect !== "rejected"))];
 });
 
 function joined(inventories: readonly Inventory[]): Inventory | undefined {

@@ -124,6 +124,13 @@ test("guard catches a bad push to one of three Envoys, and names the version to 
   });
 });
 
+test("a healthy Envoy's own dump has no finding", async () => {
+  const { envoys, file } = await startFleet();
+  const dump = await (await fetch(`http://${envoys[0].adminAddress}/config_dump?include_eds`)).json();
+  expect(JSON.stringify(dump)).toContain('"load_balancing_weight":0');
+  expect(await meshdx("xds", "lint", file("dump.json", dump))).toMatchObject({ exitCode: 0 });
+});
+
 test("an Envoy that cannot be read is never a pass", async () => {
   const {
     envoys: [, gone],

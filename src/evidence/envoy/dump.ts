@@ -143,6 +143,9 @@ class DumpReader {
         eds.has(String(entry.endpoint_config?.cluster_name)) ? entry : {},
       );
       this.#entries("eds", at, "static_endpoint_configs", fetched, "endpoint_config");
+      // Envoy rebuilds endpoints for a dump, and gives a locality that came with no weight a 0, which it would refuse.
+      for (const locality of dump.resources.flatMap((each) => (each.type === "eds" && each.body.endpoints) || []))
+        if (locality.load_balancing_weight === 0) delete locality.load_balancing_weight;
     }
     const secrets = unpack(section, "envoy.admin.v3.SecretsConfigDump");
     if (secrets) {
