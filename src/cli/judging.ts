@@ -36,7 +36,7 @@ function addDiagnose(program: Command, run: Run): void {
     )
     .argument("<target>", "a call, a Service or a workload")
     .optionsGroup("The call:")
-    .option("--from <workload>", "the caller, such as deploy/client")
+    .option("--from <workload>", "the caller, such as deploy/client; -n is then its namespace")
     .option("-X, --method <method>", "its HTTP method (default: GET)")
     .option("-H, --header <header>", "one of its headers, as 'name: value' (repeatable)", repeated)
     .option(

@@ -11,7 +11,7 @@ export function addIdentity(group: Command, run: Run): void {
       "Show the trust anchors, the issuer and each proxy's certificate, with expiry and mismatches. It reads no Secret, and only --certify has a certificate issued.",
     )
     .argument("[target]", "svc/NAME, a workload or a host (default: every meshed pod in the namespace)")
-    .option("--from <workload>", "a caller, whose proxies must trust the target's")
+    .option("--from <workload>", "a caller, whose proxies must trust the target's; -n is then its namespace")
     .addOption(addressOption("identity", "linkerd-identity.linkerd:8080"))
     .optionsGroup("Issuing a certificate:")
     .option(

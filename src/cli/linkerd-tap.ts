@@ -20,7 +20,7 @@ export function addTap(group: Command, run: Run): void {
     .description("Show live requests, one a line, and sum up who failed them. Needs Linkerd's viz extension.")
     .argument("[target]", "a workload, a Service or a namespace")
     .optionsGroup("Filters:")
-    .option("--from <workload>", "tap this caller, for its calls to the target")
+    .option("--from <workload>", "tap this caller, for its calls to the target; -n is then its namespace")
     .option("--to <target>", "only the target's calls to this Service, workload or host")
     .option("-X, --method <method>", "only this HTTP method")
     .option("--path <prefix>", "only paths that start with this")

@@ -9,7 +9,7 @@ function addView(group: Command, name: ViewName, run: Run, targets: string): Com
     .command(name)
     .argument("<target>", targets)
     .optionsGroup("The question:")
-    .option("--from <workload>", "ask as this caller, such as deploy/client")
+    .option("--from <workload>", "ask as this caller, such as deploy/client; -n is then its namespace")
     .action((target: string, flags: ViewFlags) =>
       run(async (host) => (await import("../commands/linkerd/view.js")).show(name, target, flags, host)),
     );

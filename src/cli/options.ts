@@ -38,7 +38,7 @@ export function meshOption(description: string): Option {
 export function addClusterOptions(command: Command, timeoutSeconds = 10, maxPods = 10): Command {
   return command
     .optionsGroup("Cluster:")
-    .option("-n, --namespace <name>", "the namespace; with --from, the caller's")
+    .option("-n, --namespace <name>", "the namespace (default: the context's)")
     .option("--context <name>", "the kubeconfig context")
     .option("--kubeconfig <file>", "the kubeconfig, in place of KUBECONFIG or ~/.kube/config")
     .option("--as <user>", "a user to impersonate")

@@ -13,6 +13,7 @@ import { capitalize } from "../support/text.js";
 import { uriOf } from "./files.js";
 import type { Host } from "./host.js";
 import { parseIgnore, readIgnoreFile } from "./ignore-file.js";
+import { reportWithKubeconfig } from "./pasted.js";
 
 export type ReportFormat = "text" | "json" | "yaml" | "junit" | "markdown" | "sarif";
 
@@ -22,6 +23,7 @@ export interface ReportFlags {
   ignoreFile?: string;
   allowUnknown?: string[];
   failOn: "error" | "warning";
+  kubeconfig?: string;
 }
 
 export async function leniencyOf(
@@ -75,7 +77,8 @@ export async function printReport(
 ): Promise<ExitCode> {
   const report = toReport(examination, source, examination.blocked ? { ...leniency, allowedUnknowns: [] } : leniency);
   const obstacle = examination.blocked && report.unknowns[0];
-  if (!obstacle || flags.output !== "text") await host.out(renderReport(report, flags, host.terminal));
+  if (!obstacle || flags.output !== "text")
+    await host.out(renderReport(reportWithKubeconfig(report, flags.kubeconfig), flags, host.terminal));
   if (obstacle) throw new CannotTellError(`${capitalize(obstacle.why).replace(/\.$/, "")}.`, obstacle.help);
   return EXIT[report.verdict];
 }

@@ -27,3 +27,7 @@ export const watchShape = shape({
   sweeps: listOfEach(isSweep),
   envoys: listOfEach(shape({ name: text, isFile: oneOf(false), xds: absentOr(text) })),
 });
+
+/** The history keeps each namespace's versions apart, since that is how they are asked for. */
+export const eachScopeOf = (watch: Watch): Watch[] =>
+  watch.sweeps.length > 1 ? watch.sweeps.map((sweep) => ({ sweeps: [sweep], envoys: [] })) : [watch];

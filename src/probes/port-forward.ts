@@ -87,7 +87,13 @@ export function openTunnel(
     }, 2 * patienceMs);
     for (const event of ["open", "close"]) socket.on(event, () => clearTimeout(timer));
     socket.on("open", () => resolve(observed(new Tunnel(socket, peer))));
-    socket.on("error", (error) => resolve(metStaleSocket(upgrade, error) ? openTunnel(connection, peer, patienceMs, signal) : transportGap(connection, error)));
+    socket.on("error", (error) =>
+      resolve(
+        metStaleSocket(upgrade, error)
+          ? openTunnel(connection, peer, patienceMs, signal)
+          : transportGap(connection, error),
+      ),
+    );
     socket.on("unexpected-response", async (_, response) => {
       resolve(refusalGap(response.statusCode, await readBody(response).catch(() => "")));
       stop();

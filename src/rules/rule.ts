@@ -87,6 +87,8 @@ export interface RuleInfo {
   views: readonly ("declared" | "served" | "held")[];
   /** The ids of the rules whose findings are this one's symptoms. */
   explains?: readonly string[];
+  /** A change that is still on its way looks like this too, so a gate waits before it counts the finding. */
+  isOfTransit?: true;
   page: { title: string; cause: string; fix: string };
 }
 

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { examineRound, NO_MEMORY } from "../../src/change/gate/round.js";
 import { baselineOf } from "../../src/change/harm.js";
+import { readBaseline } from "../../src/commands/change/baseline.js";
 import { parseExpectations } from "../../src/commands/change/expectation-file.js";
 import { STRICT } from "../../src/diagnosis/leniency.js";
 import { toReport } from "../../src/diagnosis/verdict.js";
@@ -110,6 +111,19 @@ describe("what it holds against a change", () => {
     }).report;
     expect([verdict, notes.join()]).toEqual(["unknown", expect.stringMatching(/Not known to be fixed/)]);
   });
+});
+
+test("the latest baseline of two namespaces has the errors of both, and a shared one once", async () => {
+  const error = (name: string) => ({ rule: "linkerd/x", message: "", culprit: { kind: "Service", name } });
+  const version = (id: string, scope: string, ...names: string[]) => ({
+    id,
+    scope,
+    errors: names.map(error),
+    unknowns: [],
+  });
+  const versions = [version("3", "a", "own", "shared"), version("1", "a", "old"), version("2", "b", "other", "shared")];
+  const { baseline } = await readBaseline("latest", async () => versions);
+  expect(baseline.errors.map(({ label }) => label.split(" ").at(-1))).toEqual(["own", "shared", "other"]);
 });
 
 describe("expectations", () => {

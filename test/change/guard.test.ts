@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { doubtsOf } from "../../src/change/guard/doubts.js";
 import { Vigil } from "../../src/change/guard/vigil.js";
 import { stateOf } from "../../src/change/state.js";
 import { STRICT } from "../../src/diagnosis/leniency.js";
@@ -135,4 +136,12 @@ test("a scope that could not be seen is not in order", () => {
   const { states, wasBlind } = inTurn([], blind, blind, blind, []);
   expect([states("errors"), wasBlind]).toEqual(["ok unknown unknown unknown ok", true]);
   expect(inTurn([], blind, []).wasBlind).toBe(false);
+});
+
+test("a watch that ends over a threshold does not pass", () => {
+  expect([inTurn([], broken), inTurn([], broken, []), inTurn([], broken, broken, broken)].map(doubtsOf)).toMatchObject([
+    [{ what: "watch" }],
+    [],
+    [],
+  ]);
 });

@@ -34,7 +34,8 @@ async function rollback(steps: Step[], words: string[] = [], broken = /^$/) {
   addHistory(program, async (action) => {
     exitCode = await action(host);
   });
-  await program.parseAsync(["history", "rollback", ...words], { from: "user" });
+  const typed = words.flatMap((word) => (word === "--kubeconfig" ? [word, host.env.KUBECONFIG] : word));
+  await program.parseAsync(["history", "rollback", ...typed], { from: "user" });
   return { exitCode, ...host.said };
 }
 
@@ -42,6 +43,11 @@ test("a whole rollback exits 0, with manifests on standard output and the deleti
   const { exitCode, out, err } = await rollback([...GOOD, split({ "web-v2": 1 }), server("web", { age: 5 })]);
   expect([exitCode, loadAll(out).filter(Boolean)]).toMatchObject([0, [{ kind: "ServiceProfile" }]]);
   for (const text of [out, err]) expect(text).toContain("kubectl -n shop delete servers.policy.linkerd.io/web\n");
+});
+
+test("a deletion is aimed at the kubeconfig that was given", async () => {
+  const { out } = await rollback([...GOOD, server("web", { age: 5 })], ["--kubeconfig"]);
+  expect(out).toMatch(/ delete servers\S+ --kubeconfig \S+kubeconfig\n/);
 });
 
 test("what cannot be restored exits 3", async () => {

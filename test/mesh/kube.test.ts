@@ -107,6 +107,15 @@ test.each([
   expect(namesOf(samplePods(found, most))).toEqual(expected);
 });
 
+test("a sample has the one pod that lacks a container", () => {
+  const pods = [50, 40, 30, 20, 10].map((age) => ({ age }));
+  const found = inWorld([deploy("client", { pods: [] }), deploy("web", { pods })], (evidence) =>
+    livePods("shop", evidence),
+  );
+  const odd = { ...found[2], spec: { ...found[2].spec, containers: found[2].spec.containers.slice(1) } };
+  expect(samplePods(found.with(2, odd), 2)).toContain(odd);
+});
+
 test.each([
   ["In", true, false],
   ["NotIn", false, true],

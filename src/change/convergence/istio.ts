@@ -10,6 +10,7 @@ import {
   rootNamespaceOf,
 } from "../../mesh/istio/control-plane.js";
 import { dumpOf } from "../../mesh/istio/hops.js";
+import { LEAST_DUMPS, MOST_CLUSTERS } from "../../mesh/istio/panel.js";
 import { adminOf, hasProxy, isAmbient, isProxyRunning, proxyId } from "../../mesh/istio/proxy.js";
 import { replicaFor, servedTo } from "../../mesh/istio/served.js";
 import { isStarting } from "../../mesh/istio/sync/connection.js";
@@ -29,9 +30,7 @@ import { drainOf, lagOf, shortfallsOf, warmingOf } from "./envoy-shortfalls.js";
 import { istiodPushes } from "./istiod.js";
 import { type Progress, progress, progressOfEach, type Shortfall } from "./lag.js";
 
-/** As in a sweep, configs are read until they hold about this many clusters in all. */
-const MOST_CLUSTERS = 12_000;
-const [LEAST_DUMPS, MOST_DUMPS, MOST_ELSEWHERE] = [4, 40, 3];
+const [MOST_DUMPS, MOST_ELSEWHERE] = [40, 3];
 /** These reach only the proxies of their own namespace, unless that is the mesh's root. */
 const LOCAL_KINDS = /Authentication$|^(AuthorizationPolicy|EnvoyFilter|Sidecar|Telemetry|WasmPlugin)$/;
 

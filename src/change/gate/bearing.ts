@@ -23,9 +23,6 @@ export interface Harm {
   notes: string[];
 }
 
-/** These are what a change that is still on its way looks like. */
-const OF_TRANSIT = /stale$|warming$|disagree$|cut-off$|disconnected$/;
-
 function baselineNotes({ baseline }: Gate, roots: readonly Finding[], runs: readonly Run[]): string[] {
   if (!baseline) return [];
   const present = new Set(roots.flatMap(familyOf).map(errorKey));
@@ -77,11 +74,12 @@ export function harmOf(gate: Gate, examination: Examination, holdings: readonly 
   const warnings = roots.filter((root) => root.severity === "warning" && (!proposal || bears(root)));
   const others = errors.length - counted.length;
 
+  const ofTransit = new Set(runs.flatMap(({ rule }) => (rule.isOfTransit ? [rule.id] : [])));
   const mayHide = new Set(baseline?.errors.map(({ rule }) => rule));
   const isOldDoubt = (obstacle: Obstacle, rule = ""): boolean =>
     !isNotChecked(obstacle) && baseline?.unknowns.includes(obstacle.what) === true && !mayHide.has(rule);
   return {
-    atOnce: counted.filter((root) => !OF_TRANSIT.test(root.rule) && (bears(root) || isMeshConfig(root.culprit))),
+    atOnce: counted.filter((root) => !ofTransit.has(root.rule) && (bears(root) || isMeshConfig(root.culprit))),
     runs: runsBehind([...counted, ...warnings], runs).filter(
       ({ rule, outcome }) => !("obstacle" in outcome && isOldDoubt(outcome.obstacle, rule.id)),
     ),

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { baselineOf, errorsIn } from "../../change/harm.js";
+import { baselineOf, errorKey, errorsIn } from "../../change/harm.js";
 import type { Version } from "../../change/version.js";
 import { STRICT } from "../../diagnosis/leniency.js";
 import type { Report } from "../../diagnosis/report.js";
@@ -7,7 +7,9 @@ import { toReport } from "../../diagnosis/verdict.js";
 import type { Baseline } from "../../evidence/gate.js";
 import { listOfEach, oneOf, shape, text } from "../../evidence/question-shape.js";
 import { MOST_RECORDING_BYTES, parseRecording } from "../../evidence/recording.js";
+import { uniqueBy } from "../../support/collections.js";
 import { UsageError } from "../../support/errors.js";
+import { listOf } from "../../support/text.js";
 import { readText } from "../files.js";
 import { pickVersion } from "../history/store.js";
 
@@ -36,8 +38,16 @@ async function reportIn(path: string): Promise<Pick<Report, "findings" | "unknow
   );
 }
 
-export const baselineFrom = ({ id, errors, unknowns }: Version): Baseline =>
-  baselineOf(`version ${id}`, errors, unknowns);
+export function baselineFrom(...versions: Version[]): Baseline {
+  // An error of the control plane is in each namespace's version, and is one error.
+  const errors = versions.flatMap(({ errors }, index) =>
+    errors.filter(
+      (error) => !versions.slice(0, index).some((other) => other.errors.map(errorKey).includes(errorKey(error))),
+    ),
+  );
+  const unknowns = versions.flatMap(({ unknowns }) => unknowns);
+  return baselineOf(`version ${listOf(versions.map(({ id }) => id))}`, errors, unknowns);
+}
 
 /** A file, or else a version of the history. */
 export async function readBaseline(
@@ -45,8 +55,11 @@ export async function readBaseline(
   versions: () => Promise<Version[]>,
 ): Promise<{ baseline: Baseline; version?: Version }> {
   if (!existsSync(reference) && !/[./]/.test(reference)) {
-    const version = pickVersion(await versions(), reference, "the history of this scope");
-    return { baseline: baselineFrom(version), version };
+    const all = await versions();
+    const version = pickVersion(all, reference, "the history of this scope");
+    // Files can span namespaces, and each of those has a latest version.
+    const taken = reference === "latest" ? uniqueBy(all, ({ scope }) => scope) : [version];
+    return { baseline: baselineFrom(...taken), version };
   }
   const { findings, unknowns } = await reportIn(reference);
   return {

@@ -8,7 +8,7 @@ import type { Resource } from "../../evidence/envoy/resources.js";
 import type { Gate } from "../../evidence/gate.js";
 import type { Change } from "../../evidence/manifest.js";
 import type { Recording } from "../../evidence/recording.js";
-import { storedWatch, type Watch } from "../../evidence/watch.js";
+import { eachScopeOf, scopeOf, storedWatch, type Watch } from "../../evidence/watch.js";
 import { proposalOf } from "../../mesh/change/proposal.js";
 import { fullName, refOf } from "../../mesh/kube/refs.js";
 import { servicesNamedBy } from "../../mesh/linkerd/consumed.js";
@@ -92,8 +92,11 @@ async function gateOf(flags: GateFlags, cluster: Cluster, host: Host): Promise<G
   if (canary !== undefined && !selector)
     throw new UsageError("--canary is empty.", "Give it labels, such as version=v2.");
   const scope = change ? around(watch, change, flags.namespace !== undefined) : watch;
-  const versions = (): Promise<Version[]> =>
-    versionsFor(openStore(flags.store, cluster, host), scope, namespace ? cluster.context.name : "");
+  async function versions(): Promise<Version[]> {
+    const store = openStore(flags.store, cluster, host);
+    const lines = eachScopeOf(scope).map((each) => versionsFor(store, each, namespace ? cluster.context.name : ""));
+    return (await Promise.all(lines)).flat();
+  }
   return {
     watch: scope,
     change,
@@ -167,8 +170,10 @@ export async function gate(flags: GateFlags, host: Host): Promise<ExitCode> {
       if (!store) return exitCode;
       const { recordVersion } = await import("./record.js");
       const judged = toReport(examination, source, leniency);
-      const { id } = await recordVersion(asked.watch, { by: "gate", leniency, judged }, store, cluster);
-      host.err(`Recorded as version ${id}.\n`);
+      for (const watch of eachScopeOf(asked.watch)) {
+        const { id } = await recordVersion(watch, { by: "gate", leniency, judged }, store, cluster);
+        host.err(`${printable(`Recorded ${scopeOf(watch)} as version ${id}.`)}\n`);
+      }
       return exitCode;
     } finally {
       cluster.save(recording);

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { updatesOf } from "../../change/guard/counters.js";
+import { doubtsOf } from "../../change/guard/doubts.js";
 import { type Outlook, type Thresholds, Vigil } from "../../change/guard/vigil.js";
 import { chooseRollback } from "../../change/rollback.js";
 import { stateOf } from "../../change/state.js";
@@ -12,7 +13,7 @@ import type { Recording } from "../../evidence/recording.js";
 import { scopeOf, storedWatch, type Watch } from "../../evidence/watch.js";
 import { erase, signalLine, signalTable } from "../../render/guard.js";
 import { formatDuration } from "../../support/duration.js";
-import { type ExitCode, messageOf, Unmodelled, UserFacingError } from "../../support/errors.js";
+import { type ExitCode, messageOf, UserFacingError } from "../../support/errors.js";
 import { shellCommand } from "../../support/text.js";
 import { type Cluster, withCluster } from "../cluster.js";
 import { openStore, type Store, versionsFor } from "../history/store.js";
@@ -55,7 +56,7 @@ interface Watched {
   samples: number;
 }
 
-/** Past its time it goes on while a threshold is passed, so that the outcome is never a breach that had yet to last. */
+/** Past its time it goes on for a while if a threshold is passed, to see whether that lasts. */
 async function keepWatch(
   watch: Watch,
   vigil: Vigil,
@@ -65,7 +66,7 @@ async function keepWatch(
 ): Promise<Watched> {
   const [since, screen] = [Date.now(), display(flags, host)];
   cluster.stage = "Sampling";
-  for (let samples = 1; ; samples++) {
+  for (let samples = 1, late = 0; ; samples++) {
     const [at, look] = [Date.now(), { watch, lacking: vigil.lacking }];
     const { recording, result } = await cluster.record(
       "guard",
@@ -87,10 +88,10 @@ async function keepWatch(
       (outlook.isBlind && !outlook.wasBlind) ||
       Object.values(vigil.lacking).some(({ length }) => length > 0);
     const overtime = at - since - flags.for;
-    if (
-      states.includes("breach") ||
-      (overtime >= 0 && (!isOpen || overtime > 2 * (flags.tolerance + flags.interval)))
-    ) {
+    if (overtime >= 0) late++;
+    // One slow sample can use up the overtime, and a breach takes two.
+    const isOutOfTime = late > 2 && overtime > 2 * (flags.tolerance + flags.interval);
+    if (states.includes("breach") || (overtime >= 0 && (!isOpen || isOutOfTime))) {
       await screen.clear();
       return { outlook, recording, samples };
     }
@@ -101,26 +102,33 @@ async function keepWatch(
   }
 }
 
-function rollbackCommand({ id }: Version, flags: GuardFlags, { sweeps: [sweep], envoys }: Watch): string {
-  const given = Object.entries({
-    "-l": flags.selector,
-    "--context": flags.context,
-    "--store": flags.store,
-    "--xds": flags.xds,
-  });
-  const scope = sweep
-    ? sweep.everywhere
-      ? ["-A"]
-      : ["-n", sweep.namespace]
-    : envoys.flatMap(({ name }) => ["--admin", name]);
-  return shellCommand(
-    "meshdx",
-    "history",
-    "rollback",
-    id,
-    ...scope,
-    ...given.flatMap(([flag, value]) => (value === undefined ? [] : [flag, value])),
-  );
+/** The flags that say where to look, which the rollback needs too. A node's metadata may hold a secret, and is left out. */
+const CARRIED = [
+  ...["selector", "mesh", "meshNamespace", "context", "kubeconfig", "as", "asGroup", "store", "admin", "xds"],
+  ...[
+    "bootstrap",
+    "nodeId",
+    "nodeCluster",
+    "protocol",
+    "perType",
+    "tls",
+    "ca",
+    "serverName",
+    "cert",
+    "key",
+    "tokenFile",
+  ],
+];
+
+function rollbackCommand({ id }: Version, flags: GuardFlags, { sweeps: [sweep] }: Watch): string {
+  const scope = !sweep ? [] : sweep.everywhere ? ["-A"] : ["-n", sweep.namespace];
+  const given = Object.entries(flags)
+    .filter(([name]) => CARRIED.includes(name))
+    .flatMap(([name, values]) => {
+      const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+      return [values].flat().flatMap((value) => (value === true ? [flag] : [flag, String(value)]));
+    });
+  return shellCommand("meshdx", "history", "rollback", id, ...scope, ...given);
 }
 
 /** A history that cannot be read must not hide the breach. */
@@ -151,12 +159,6 @@ async function rollbackOf(
   }
 }
 
-const WAS_BLIND = new Unmodelled(
-  "watch",
-  "for longer than --tolerance, a part of the scope could not be seen, and a breach may have passed then",
-  "The samples that say unknown show when.",
-);
-
 export async function guard(flags: GuardFlags, host: Host): Promise<ExitCode> {
   const leniency = await leniencyOf(flags);
   return withCluster(flags, host, async (cluster) => {
@@ -177,7 +179,7 @@ export async function guard(flags: GuardFlags, host: Host): Promise<ExitCode> {
     const examination: Examination = {
       ...outlook.examination,
       subject: `guard ${scopeOf(watch)}`,
-      limits: [...(outlook.examination.limits ?? []), ...(outlook.wasBlind ? [WAS_BLIND] : [])],
+      limits: [...(outlook.examination.limits ?? []), ...doubtsOf(outlook)],
       guard: { samples, signals: outlook.signals, rollback },
     };
     const source = { type: "live" as const, capturedAt: recording.capturedAt, context };

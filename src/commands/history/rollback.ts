@@ -7,6 +7,7 @@ import { CannotTellError, EXIT, type ExitCode } from "../../support/errors.js";
 import { type WatchFlags, watchOf } from "../change/watch.js";
 import { withCluster } from "../cluster.js";
 import type { Host } from "../host.js";
+import { withKubeconfig } from "../pasted.js";
 import { formatted, type StoreFlags } from "./browse.js";
 import { openStore, pickVersion, versionsFor } from "./store.js";
 
@@ -44,6 +45,7 @@ export function rollback(reference: string | undefined, flags: RollbackFlags, ho
     if (!result.ok) throw cannotCompare(result.obstacle);
     const choice = result.value;
     const { target, current, why, passedOver, plan } = choice;
+    for (const step of plan?.commands ?? []) step.command = withKubeconfig(step.command, flags.kubeconfig);
     const data = { target: target && summaryOf(target), current: current?.id, why, passedOver, ...plan };
     await host.out(formatted(flags, data, () => rollbackText(choice)));
     if (flags.output === "text") host.err(remainderText(choice));

@@ -11,7 +11,7 @@ import type { Query } from "../query.js";
 // The only place that names istiod's debug paths. Others there push to every proxy, flush a cache or drop a connection,
 // so a request is built from this list, and a value can only ever be the value of its one parameter.
 
-const MONITORING_PORT = 15014;
+export const MONITORING_PORT = 15014;
 
 const READS = {
   "istiod-sync": "/debug/syncz?namespace=",

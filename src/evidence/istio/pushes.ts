@@ -1,8 +1,7 @@
 import type { KubeObject } from "../kube-objects.js";
 import { type Metrics, scrape } from "../metrics.js";
 import type { Query } from "../query.js";
-
-const MONITORING_PORT = 15014;
+import { MONITORING_PORT } from "./istiod.js";
 
 /** What a replica has counted of the events that it was sent and the pushes that it has finished. */
 export function pushCounters({ metadata: { namespace, name } }: KubeObject, afterMs?: number): Query<Metrics> {

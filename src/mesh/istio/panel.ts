@@ -18,8 +18,8 @@ import { type ProxySync, syncOf, syncStateOf } from "./sync.js";
 // few stats come first, and they choose the panel whose configs are read.
 
 /** Reading configs with this many clusters in all takes some tens of seconds, and some hundreds of megabytes. */
-const MOST_CLUSTERS = 12_000;
-const LEAST_DUMPS = 4;
+export const MOST_CLUSTERS = 12_000;
+export const LEAST_DUMPS = 4;
 
 /** Something that only its config and its log can explain. A counted rejection may have been mended since. */
 type Sign = "unready" | "disconnected" | "rejected" | "behind" | "warming" | "counted";

@@ -3,7 +3,7 @@ import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { list, PODS } from "../../evidence/kube-queries.js";
 import type { PodPort } from "../../evidence/query.js";
-import { groupBy, unique } from "../../support/collections.js";
+import { groupBy, unique, uniqueBy } from "../../support/collections.js";
 import { listOf } from "../../support/text.js";
 import { named, namesOf, oldestFirst } from "./refs.js";
 
@@ -66,7 +66,10 @@ export function whyUnready({ status }: Pod): string {
     : `it is ${status.phase}`;
 }
 
-/** Up to `most` pods, the likeliest to differ first: the unready, then the oldest and newest of each revision. */
+/**
+ * Up to `most` pods, the likeliest to differ first: the unready, one with each set of containers, as where some lack
+ * the proxy, and then the oldest and newest of each revision.
+ */
 export function samplePods(pods: readonly Pod[], most: number): Pod[] {
   const byAge = oldestFirst(pods);
   const revisions = groupBy(
@@ -74,9 +77,10 @@ export function samplePods(pods: readonly Pod[], most: number): Pod[] {
     ({ metadata: { labels } }) => labels["pod-template-hash"] ?? labels["controller-revision-hash"] ?? "",
   );
   const extremes = [...revisions.values()].flatMap((revision) => [revision[0], ...revision.slice(-1)]);
-  // One place is kept for a ready pod, since only those carry traffic.
-  const unready = byAge.filter((pod) => !isReady(pod)).slice(0, extremes.length > 0 ? most - 1 : most);
-  return unique([...unready, ...extremes, ...byAge]).slice(0, most);
+  const builds = uniqueBy(byAge.filter(isReady), ({ spec }) => spec.containers.map(({ name }) => name).join());
+  // Places are kept for those, since only ready pods carry traffic.
+  const unready = byAge.filter((pod) => !isReady(pod)).slice(0, Math.max(0, most - builds.length));
+  return unique([...unready, ...builds, ...extremes, ...byAge]).slice(0, most);
 }
 
 /** "pod web-1", or "2 of 5 pods (web-1 and web-2)". */

@@ -9,6 +9,7 @@ export const heldDisconnected = defineRule({
   stage: "control-plane",
   views: ["held"],
   explains: ["envoy/held-stale", "envoy/held-warming", "envoy/call-no-listener"],
+  isOfTransit: true,
   page: {
     title: "Envoy is not connected to its xDS server",
     cause: "It goes on with the config that it has. Endpoints that come or go, and every other change, pass it by.",

@@ -19,6 +19,7 @@ export const heldStale = defineRule({
   axis: "behavior",
   stage: "control-plane",
   views: ["served", "held"],
+  isOfTransit: true,
   page: {
     title: "Envoy does not hold what its server serves",
     cause:

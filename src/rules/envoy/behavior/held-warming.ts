@@ -47,6 +47,7 @@ export const heldWarming = defineRule({
   stage: "control-plane",
   views: ["held"],
   explains: ["envoy/call-no-listener", "envoy/call-no-cluster", "envoy/call-handshake-failed"],
+  isOfTransit: true,
   page: {
     title: "Accepted config is still warming",
     cause:

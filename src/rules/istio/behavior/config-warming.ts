@@ -26,6 +26,7 @@ export const configWarming = defineRule({
   stage: "caller",
   views: ["held"],
   explains: [...WITNESSES, "istio/proxy-stale", "istio/proxy-unconfigured", "istio/service-empty"],
+  isOfTransit: true,
   page: {
     title: "A listener or cluster waits for something that does not come",
     cause:

@@ -25,6 +25,7 @@ export const endpointsStale = defineRule({
   stream: "eds",
   views: ["declared", "held"],
   explains: ["istio/cluster-empty", "istio/endpoints-unreachable", "istio/endpoints-ejected"],
+  isOfTransit: true,
   page: {
     title: "A proxy's endpoints differ from the EndpointSlices",
     cause:

@@ -16,6 +16,7 @@ export const proxyDisconnected = defineRule({
   stage: "caller",
   views: ["held"],
   explains: WITHOUT_UPDATES,
+  isOfTransit: true,
   page: {
     title: "A proxy has no stream to istiod",
     cause:

@@ -30,6 +30,7 @@ export const proxyStale = defineRule({
   stage: "caller",
   views: ["served", "held"],
   explains: [...WITNESSES, "istio/endpoints-stale", "istio/proxy-unconfigured"],
+  isOfTransit: true,
   page: {
     title: "A proxy holds other config than istiod serves to it",
     cause:

@@ -99,6 +99,7 @@ export const replicaStale = defineRule({
   stage: "control-plane",
   views: ["declared", "served"],
   explains: [...WITNESSES, "istio/endpoints-stale", "istio/replicas-disagree"],
+  isOfTransit: true,
   page: {
     title: "A replica of istiod is behind Kubernetes",
     cause:

@@ -21,6 +21,7 @@ export const replicasDisagree = defineRule({
   stage: "control-plane",
   views: ["served"],
   explains: WITNESSES,
+  isOfTransit: true,
   page: {
     title: "Replicas of istiod serve different config to one proxy",
     cause:

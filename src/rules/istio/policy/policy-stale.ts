@@ -24,6 +24,7 @@ export const policyStale = defineRule({
   stage: "server",
   stream: "lds",
   views: ["declared", "held"],
+  isOfTransit: true,
   page: {
     title: "The proxy turns the call away, and no declared policy does",
     cause:

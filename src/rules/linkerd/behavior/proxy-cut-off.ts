@@ -14,6 +14,7 @@ export const proxyCutOff = defineRule({
   stream: "get",
   views: ["held"],
   explains: ["linkerd/calls-shed", "linkerd/endpoints-unreachable", "linkerd/proxy-policy-stale"],
+  isOfTransit: true,
   page: {
     title: "A proxy has no connection to the control plane",
     cause:

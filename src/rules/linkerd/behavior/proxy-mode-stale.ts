@@ -13,6 +13,7 @@ export const proxyModeStale = defineRule({
   stage: "caller",
   stream: "get-profile",
   views: ["declared", "held"],
+  isOfTransit: true,
   page: {
     title: "The caller's proxy still runs in the other mode",
     cause:

@@ -67,6 +67,7 @@ export const replicaStale = defineRule({
   stage: "control-plane",
   views: ["declared", "served"],
   explains: ["linkerd/endpoints-unreachable", "linkerd/calls-shed"],
+  isOfTransit: true,
   page: {
     title: "A replica serves endpoints, a profile or routes that differ from Kubernetes",
     cause:

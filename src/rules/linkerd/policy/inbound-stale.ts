@@ -13,6 +13,7 @@ export const inboundStale = defineRule({
   stream: "inbound",
   views: ["declared", "served"],
   explains: ["linkerd/proxy-policy-stale"],
+  isOfTransit: true,
   page: {
     title: "A replica's inbound policy decides this call otherwise than Kubernetes",
     cause:

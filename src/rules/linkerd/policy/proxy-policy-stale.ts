@@ -14,6 +14,7 @@ export const proxyPolicyStale = defineRule({
   stage: "server",
   stream: "inbound",
   views: ["declared", "held"],
+  isOfTransit: true,
   page: {
     title: "A proxy is denying a call that the policy admits",
     cause:
