@@ -26,6 +26,13 @@ const judgementOf = ({ verdict, subject, findings, unknowns, notChecked, answere
 });
 
 describe("against what a real mesh served", () => {
+  test("the suggested command is aimed at the kubeconfig that was given", async () => {
+    const cluster = await LocalCluster.serving("authn-typo.status");
+    const kubeconfig = cluster.kubeconfig();
+    const { findings } = reportOf(await cluster.diagnose(["-o", "json", "--kubeconfig", kubeconfig]));
+    expect(findings[0].command.split(" ").slice(-3)).toEqual(["callers", "--kubeconfig", kubeconfig]);
+  });
+
   test.each([
     ["a healthy call", "healthy.operator", 0, undefined],
     ["a healthy call, for a tenant", "healthy.tenant", 0, undefined],
