@@ -34,7 +34,8 @@ const runJob = () =>
 test("the Job passes on healthy meshes, and the role hides nothing from it", async () => {
   const log = await runJob();
   expect(log).toMatch(/linkerd.*istio|istio.*linkerd/is);
-  expect(log).not.toMatch(/may not|no rights|forbidden|unknown/i);
+  expect(log).toContain("0 errors, 0 warnings, 0 unknowns.");
+  expect(log).not.toMatch(/may not|no rights|forbidden|not checked/i);
   expect(log).toMatch(/\nhealthy.*\nexit 0$/);
 });
 
