@@ -67,8 +67,8 @@ test("only probes use the network or start a process", () => {
   expect(files.filter(({ code }) => /(?<![\w.#])fetch\(/.test(code)).map(({ path }) => path)).toEqual([]);
 });
 
-test("only renderers use chalk and cli-table3", () => {
-  expect(layersOf(imports.filter(({ specifier }) => /^(chalk|cli-table3)$/.test(specifier)))).toEqual(["render"]);
+test("only renderers use chalk and string-width", () => {
+  expect(layersOf(imports.filter(({ specifier }) => /^(chalk|string-width)$/.test(specifier)))).toEqual(["render"]);
 });
 
 test("only cli.ts uses process or console", () => {

@@ -1,32 +1,26 @@
-import Table from "cli-table3";
+import { stripVTControlCharacters } from "node:util";
+import stringWidth from "string-width";
 
-const BORDERS = [
-  "top",
-  "top-mid",
-  "top-left",
-  "top-right",
-  "bottom",
-  "bottom-mid",
-  "bottom-left",
-  "bottom-right",
-  "left",
-  "left-mid",
-  "mid",
-  "mid-mid",
-  "right",
-  "right-mid",
-];
+/** Measuring emoji and wide characters costs more than all the rest of a table, and few cells have any. */
+function widthOf(cell: string): number {
+  const plain = stripVTControlCharacters(cell);
+  return /^[ -~]*$/.test(plain) ? plain.length : stringWidth(plain);
+}
 
-/** Aligned columns without borders, as kubectl prints them. Cells may hold colour. */
-export function columns(rows: readonly (readonly string[])[]): string[] {
-  if (rows.length === 0) return [];
-  const table = new Table({
-    chars: { ...Object.fromEntries(BORDERS.map((name) => [name, ""])), middle: "  " },
-    style: { head: [], border: [], "padding-left": 0, "padding-right": 0, compact: true },
-  });
-  for (const row of rows) table.push([...row]);
-  return table
-    .toString()
-    .split("\n")
-    .map((line) => line.trimEnd());
+/**
+ * Aligned columns without borders, as kubectl prints them. A cell is one line, and may hold colour.
+ * cli-table3 takes time by the square of the rows, and there can be a hundred thousand.
+ */
+export function columns(rows: readonly (readonly string[])[], mostWidth = Infinity): string[] {
+  const measured = rows.map((row) => row.map((cell) => ({ cell, width: widthOf(cell) })));
+  const widths: number[] = [];
+  for (const row of measured)
+    for (const [index, { width }] of row.entries())
+      widths[index] = Math.max(widths[index] ?? 0, Math.min(width, mostWidth));
+  return measured.map((row) =>
+    row
+      .map(({ cell, width }, index) => cell + " ".repeat(Math.max(0, (widths[index] ?? 0) - width)))
+      .join("  ")
+      .trimEnd(),
+  );
 }

@@ -1,5 +1,5 @@
-import Table from "cli-table3";
 import { afterAll, expect, type TestContext, test } from "vitest";
+import { columns } from "../../src/render/table.js";
 import { checkScenario } from "./checks.js";
 import { diagnoseVariants, type Run, record } from "./diagnoses.js";
 import { parseReport } from "./judge.js";
@@ -24,13 +24,8 @@ function summaryRow(scenario: Scenario, runs: Run[] | undefined): string[] {
 }
 
 function printSummary(rows: string[][]): void {
-  const table = new Table({
-    head: ["scenario", "result", "first finding", ...VARIANTS.map((variant) => `${variant} ms`)],
-    colAligns: ["left", "left", "left", "right", "right", "right"],
-    style: { head: [], border: [], compact: true },
-  });
-  table.push(...rows);
-  process.stdout.write(`\n${table.toString()}\n`);
+  const head = ["scenario", "result", "first finding", ...VARIANTS.map((variant) => `${variant} ms`)];
+  process.stdout.write(`\n${columns([head, ...rows]).join("\n")}\n`);
 }
 
 /** One test for each of a mesh's scenarios. `beforeClearing` runs after its diagnoses, while the incident still stands. */

@@ -7,24 +7,14 @@ import { treeOf } from "../../inspect/xds/get-tree.js";
 import { configOf } from "../../mesh/envoy/config.js";
 import { printable } from "../../support/text.js";
 import { paintFor, type Terminal } from "../style.js";
+import { columns } from "../table.js";
 
 /** One long name must not push every other row across the screen. */
 const MOST_COLUMN_WIDTH = 80;
 
-/** cli-table3 takes time by the square of the rows, and these can be a hundred thousand. */
 function aligned(rows: readonly Row[]): string[] {
   const cells = rows.map((row) => row.map((cell) => printable(String(cell ?? "")) || "-"));
-  const widths: number[] = [];
-  for (const row of cells) {
-    for (const [index, { length }] of row.entries())
-      widths[index] = Math.max(widths[index] ?? 0, Math.min(length, MOST_COLUMN_WIDTH));
-  }
-  return cells.map((row) =>
-    row
-      .map((cell, index) => cell.padEnd(widths[index] ?? 0))
-      .join("  ")
-      .trimEnd(),
-  );
+  return columns(cells, MOST_COLUMN_WIDTH);
 }
 
 function treeLines(roots: readonly Branch[], paint: ChalkInstance): string[] {
