@@ -53,7 +53,7 @@ export function chooseRollback(versions: readonly Version[], watch: Watch, evide
     () => (good.length > 0 ? plannerOf(watch, evidence) : undefined),
   );
   // The sort is stable, so the newest among equals comes first.
-  const [first] = [...prospects]
+  const [first, ...others] = [...prospects]
     .filter(([, prospect]) => !deadIn(prospect))
     .sort(([, a], [, b]) => (b.percent ?? -1) - (a.percent ?? -1));
   const place = first ? all.indexOf(first[0]) : all.length;
@@ -68,7 +68,9 @@ export function chooseRollback(versions: readonly Version[], watch: Watch, evide
   const plan = planFor(best);
   if (changesNothing(plan)) {
     const why = `There is nothing to roll back: the best version, ${best.id}, is what is live.`;
-    return { why: [why, ...plan.notes].join(" "), passedOver, current: best };
+    const [next] = others.find(([version]) => !changesNothing(planFor(version))) ?? [];
+    const anyway = next ? [`To go back anyway, name ${next.id}, the best that differs.`] : [];
+    return { why: [why, ...anyway, ...plan.notes].join(" "), passedOver, current: best };
   }
   const why = `Its proxies had accepted it, it had no error, and ${healthIn(prospect)}. No good version has more, or is newer with as many.`;
   return { target: best, why, passedOver, plan };

@@ -88,6 +88,11 @@ function addGuard(program: Command, run: Run): void {
         .argParser(share)
         .default(0.7, "70%"),
     )
+    .addOption(
+      new Option("--max-denied <share>", "calls that a workload's policy turns away, of all that it gets")
+        .argParser(share)
+        .default(0.25, "25%"),
+    )
     .addOption(new Option("--max-new-errors <count>", "errors that the baseline lacks").argParser(count).default(0));
   addExamples(
     addReportOptions(addRecordOptions(addWatchOptions(command))),

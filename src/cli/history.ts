@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { PruneFlags, StoreFlags } from "../commands/history/browse.js";
+import type { ListFlags, PruneFlags, StoreFlags } from "../commands/history/browse.js";
 import type { RollbackFlags } from "../commands/history/rollback.js";
 import { DAY_MS, parseGoDuration } from "../support/duration.js";
 import { examples, outputOption, type Run, repeated, wholeNumber, withoutSave } from "./options.js";
@@ -40,9 +40,13 @@ export function addHistory(program: Command, run: Run): Command {
     .addHelpText("after", examples("meshdx history list", "meshdx history rollback -n shop | kubectl apply -f -"));
   const browse = () => import("../commands/history/browse.js");
 
-  addStoreAccess(history.command("list").description("list the versions of every scope, newest first"))
+  const list = history
+    .command("list")
+    .description("list the versions of every scope, newest first")
+    .option("-n, --namespace <name>", "only those that cover this namespace");
+  addStoreAccess(list)
     .addHelpText("after", examples("meshdx history list", "meshdx history list --store configmap:shop -o json"))
-    .action((flags: StoreFlags) => run(async (host) => (await browse()).list(flags, host)));
+    .action((flags: ListFlags) => run(async (host) => (await browse()).list(flags, host)));
 
   addStoreAccess(history.command("show").description("show one version").argument("<version>", VERSION))
     .addHelpText("after", examples("meshdx history show latest", "meshdx history show ab12 -o yaml"))

@@ -2,7 +2,7 @@ import { together } from "../evidence/attempt.js";
 import type { Evidence } from "../evidence/evidence.js";
 import { type Change, lineOf, type Manifest } from "../evidence/manifest.js";
 import { fullName } from "../mesh/kube/refs.js";
-import { ANNOTATION_RULES, LOCKOUT_RULES, WRITE_RULES } from "../rules/index.js";
+import { ANNOTATION_RULES, CAUTION_RULES, LOCKOUT_RULES, WRITE_RULES } from "../rules/index.js";
 import { groupBy, unique } from "../support/collections.js";
 import { Unmodelled } from "../support/errors.js";
 import { listOf, plural } from "../support/text.js";
@@ -70,7 +70,7 @@ export function examineChange(change: Change, evidence: Evidence): Examination {
   if (!manifests.some(isJudged))
     return { ...header, runs: WRITE_RULES.slice(0, 1).map((rule) => ({ rule, outcome: { obstacle: NOTHING } })) };
   const [own, { runs, limits }] = together(
-    () => runAll([...WRITE_RULES, ...ANNOTATION_RULES, ...LOCKOUT_RULES], change, evidence),
+    () => runAll([...WRITE_RULES, ...ANNOTATION_RULES, ...CAUTION_RULES, ...LOCKOUT_RULES], change, evidence),
     () => effectsOf(change, evidence),
   );
   return pointAtFiles({ ...header, runs: [...own, ...runs], limits }, manifests);

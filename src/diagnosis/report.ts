@@ -125,7 +125,7 @@ export interface ExpectationResult {
 
 /** One of the things that `guard` watches. "over" is past its threshold, and not yet for long enough. */
 export interface Signal {
-  name: "nacks" | "drift" | "endpoints" | "errors";
+  name: "nacks" | "drift" | "endpoints" | "denials" | "errors";
   value: string;
   limit: string;
   state: "ok" | "over" | "breach" | "unknown";

@@ -3,6 +3,7 @@ import type { Condition, KubeObject, LabelSelector } from "./kube-objects.js";
 import type { Resource } from "./kube-queries.js";
 import { keepObject, keepSpec, type RawObject } from "./kube-redaction.js";
 import type { Redactor } from "./redactor.js";
+import { redactUrls } from "./url-redaction.js";
 
 export interface Reference {
   group?: string;
@@ -25,6 +26,11 @@ export interface HeaderModifierSpec {
   remove?: string[];
 }
 
+interface NewPath {
+  replaceFullPath?: string;
+  replacePrefixMatch?: string;
+}
+
 export interface FilterSpec {
   type: string;
   requestHeaderModifier?: HeaderModifierSpec;
@@ -32,8 +38,9 @@ export interface FilterSpec {
   requestRedirect?: {
     statusCode?: number;
     hostname?: string;
-    path?: { replaceFullPath?: string; replacePrefixMatch?: string };
+    path?: NewPath;
   };
+  urlRewrite?: { path?: NewPath };
 }
 
 export interface RouteMatchSpec {
@@ -74,7 +81,11 @@ export interface ApiGateway extends KubeObject {
 
 export const GATEWAY_GROUP = "gateway.networking.k8s.io";
 
-function redactFilter({ requestHeaderModifier, responseHeaderModifier }: FilterSpec, redactor: Redactor): void {
+function redactFilter(filter: FilterSpec, redactor: Redactor): void {
+  const { requestHeaderModifier, responseHeaderModifier, requestRedirect, urlRewrite } = filter;
+  for (const path of [requestRedirect?.path, urlRewrite?.path])
+    for (const key of ["replaceFullPath", "replacePrefixMatch"] as const)
+      if (path?.[key]) path[key] = redactUrls(path[key], redactor);
   for (const modifier of [requestHeaderModifier, responseHeaderModifier]) {
     for (const header of [...(modifier?.add ?? []), ...(modifier?.set ?? [])])
       header.value = redactor.digest(header.value);

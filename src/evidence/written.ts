@@ -22,6 +22,8 @@ type Raw = RawObject & { spec?: Fields };
 export interface LastApplied {
   /** The keys of annotations whose values are not kept. */
   annotations: string[];
+  /** The keys of the others. */
+  meshAnnotations: string[];
   /** Fields that it set to null. */
   nulls: string[];
   /** Of a Service. */
@@ -116,6 +118,7 @@ function lastAppliedOf(text: string | undefined, foreignAnnotations: readonly st
   const annotations = fieldsOf(fieldsOf(applied.metadata).annotations);
   return {
     annotations: foreignAnnotations.filter((key) => Object.hasOwn(annotations, key)),
+    meshAnnotations: Object.keys(annotations).filter((key) => !foreignAnnotations.includes(key)),
     nulls: nullsIn(applied),
     ports: [fieldsOf(applied.spec).ports ?? []].flat().map((port) => Number(fieldsOf(port).port)),
   };

@@ -9,6 +9,7 @@ import * as envoyConfig from "./envoy/config-index.js";
 import { istioAnnotationInvalid } from "./istio/behavior/annotation-invalid.js";
 import * as istio from "./istio/index.js";
 import { istioCallersLockedOut } from "./istio/policy/callers-locked-out.js";
+import { targetPortUndeclared } from "./kube/behavior/target-port-undeclared.js";
 import * as validators from "./kube/validator-index.js";
 import { notWritten } from "./kube/write/not-written.js";
 import * as write from "./kube/write-index.js";
@@ -25,6 +26,8 @@ export const ISTIO_RULES: readonly Rule[] = inOrder(...Object.values(istio));
 export const ENVOY_CALL_RULES: readonly Rule<EnvoyQuestion>[] = inOrder(...Object.values(envoyCall));
 export const WRITE_RULES: readonly Rule<Change>[] = inOrder(...Object.values(write));
 export const ANNOTATION_RULES: readonly Rule<Change>[] = [linkerdAnnotationInvalid, istioAnnotationInvalid];
+/** Doubts that would be noise in a sweep, and are worth raising about what has just been written. */
+export const CAUTION_RULES: readonly Rule<Change>[] = [targetPortUndeclared];
 export const LOCKOUT_RULES: readonly Rule<Change>[] = [linkerdCallersLockedOut, istioCallersLockedOut];
 /** `gate` and `guard` raise these, from more than one look. */
 export const CHANGE_RULES: readonly RuleInfo[] = inOrder(...Object.values(change));
@@ -37,6 +40,7 @@ export const RULES: readonly RuleInfo[] = [
   ...ISTIO_RULES,
   ...inOrder<RuleInfo>(...WRITE_RULES, notWritten),
   ...ANNOTATION_RULES,
+  ...CAUTION_RULES,
   ...LOCKOUT_RULES,
   ...CHANGE_RULES,
   ...inOrder<RuleInfo>(resourceNotServed, ...ENVOY_CALL_RULES, ...Object.values(envoyConfig)),

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { admissionsOf } from "../../src/change/guard/denials.js";
 import { doubtsOf } from "../../src/change/guard/doubts.js";
 import { Vigil } from "../../src/change/guard/vigil.js";
 import { stateOf } from "../../src/change/state.js";
@@ -6,7 +7,14 @@ import { STRICT } from "../../src/diagnosis/leniency.js";
 import { toReport } from "../../src/diagnosis/verdict.js";
 import * as w from "../support/world.js";
 
-const LIMITS = { maxNackRatio: 0.05, maxDrift: 0, minHealthy: 0.7, maxNewErrors: 0, tolerance: 10_000 };
+const LIMITS = {
+  maxNackRatio: 0.05,
+  maxDrift: 0,
+  maxDenied: 0.25,
+  minHealthy: 0.7,
+  maxNewErrors: 0,
+  tolerance: 10_000,
+};
 const watch = { sweeps: [{ namespace: "shop", everywhere: false, maxPods: 5, skipsValidators: true }], envoys: [] };
 
 /** One sample every five seconds. Each is the steps of its cluster, and what a proxy has counted. */
@@ -18,7 +26,11 @@ function guard(
   const outlooks = samples.map(({ steps = [], counts: [accepted, rejected, key = "first"] = [0, 0] }, index) => {
     const look = { watch, lacking: vigil.lacking };
     const updates = [{ key, owner: { kind: "Deployment", namespace: "shop", name: "web" }, accepted, rejected }];
-    return vigil.add({ ...w.inWorld(steps, (evidence) => stateOf(look, evidence)), updates, at: index * 5000 });
+    const seen = w.inWorld(steps, (evidence) => ({
+      ...stateOf(look, evidence),
+      admissions: admissionsOf(watch, evidence),
+    }));
+    return vigil.add({ ...seen, updates, at: index * 5000 });
   });
   const last = outlooks.at(-1);
   const report = toReport(last.examination, { type: "live", capturedAt: "", context: "" }, STRICT);
@@ -144,4 +156,20 @@ test("a watch that ends over a threshold does not pass", () => {
     [],
     [],
   ]);
+});
+
+test.each([
+  ["a lock-out after a long calm", "0/0 9000/0 9000/20 9000/40 9000/60", "ok ok over over breach"],
+  ["one burst", "0/0 100/50 200/50 300/50", "ok over ok ok"],
+  ["a few among many calls", "0/0 100/10 200/20 300/30", "ok ok ok ok"],
+  ["a stray caller", "0/0 0/1 0/2 0/3", "ok ok ok ok"],
+  ["those from before the watch", "0/500 10/500 20/500 30/500", "ok ok ok ok"],
+])("denials: %s", (_, totals, expected) => {
+  const labels = { target_port: 8080, client_id: w.identity("client"), route_name: "default" };
+  const sample = (total: string) =>
+    ["allow", "deny"].map((decision, index) =>
+      w.metric("web-0", `inbound_http_authz_${decision}_total`, labels, Number(total.split("/")[index])),
+    );
+  const { states, found } = inTurn(...totals.split(" ").map(sample));
+  expect([states("denials"), found]).toEqual([expected, expected.endsWith("breach") ? ["change/calls-denied"] : []]);
 });

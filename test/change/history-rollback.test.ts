@@ -128,7 +128,11 @@ describe("the choice", () => {
 
   test("goes no further back when the best version is live", () => {
     const { target, current, why } = choose([newer, older], [...to("b"), backend("new")]);
-    expect([target, current, why]).toEqual([undefined, newer, expect.stringContaining("nothing to roll back")]);
+    expect([target, current, why]).toEqual([
+      undefined,
+      newer,
+      expect.stringMatching(/nothing to roll back.* name older/),
+    ]);
   });
 });
 
@@ -138,7 +142,9 @@ describe("the plan", () => {
   const made = (meta = {}) => profile({}, { age: 5, ...meta });
 
   test("has only what differs, with a null for each key to remove", () => {
-    const now = edited({ labels: { a: "b" }, annotations: { "config.linkerd.io/x": "y", "a.example/by": "hand" } });
+    const ours = { "config.linkerd.io/x": "y" };
+    const annotations = { ...ours, "a.example/by": "hand", ...applied({ metadata: { annotations: ours } }) };
+    const now = edited({ labels: { a: "b" }, annotations });
     expect(planFor([profile(budget), server()], [now, server()]).manifests).toEqual([
       {
         apiVersion: "linkerd.io/v1alpha2",
@@ -147,10 +153,17 @@ describe("the plan", () => {
           name: fqdn("web"),
           namespace: "shop",
           labels: { a: null },
-          annotations: { "config.linkerd.io/x": null },
         },
         spec: { retryBudget: { ttl: "10s", retryRatio: null } },
       },
+    ]);
+  });
+
+  test("patches away an annotation that no apply wrote, since kubectl loses a null there", () => {
+    const plan = planFor([profile(budget)], [profile(budget, { annotations: { "config.linkerd.io/x": "y" } })]);
+    expect([plan.manifests, commandsOf(plan)]).toEqual([
+      [],
+      [expect.stringContaining('{"metadata":{"annotations":{"config.linkerd.io/x":null}}')],
     ]);
   });
 

@@ -180,6 +180,12 @@ test("an entry of format 1 still opens", async () => {
   expect(host.said.out).toMatch(/^ID +SCOPE.*\n\d{8}-.*^Backends:.*^Objects:.*Service /ms);
 });
 
+test("list keeps to a namespace", async () => {
+  const host = hostOf();
+  await list({ store: "test/change/history-format-1", output: "json", namespace: "other" }, host);
+  expect(JSON.parse(host.said.out).versions).toEqual([]);
+});
+
 test("prune keeps what either limit keeps, each scope's newest good version, and what is damaged", async () => {
   const { store, place } = await setUp("folder");
   const add = async (days: number, more = {}) => (await store.add({ ...SMALL, recordedAt: daysAgo(days), ...more })).id;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { istio, SHOP } from "../support/istio-objects.js";
+import { istio, meshed, SHOP } from "../support/istio-objects.js";
 import * as w from "../support/world.js";
 import { outlineOf, validateIn } from "../support/world-change.js";
 
@@ -28,6 +28,17 @@ describe("Linkerd", () => {
       [calling(batch), w.server(), w.allowIdentities([client, batch])],
       [onlyClient],
       `error ${LOCKED} MeshTLSAuthentication/callers`,
+    ],
+    [
+      "a caller's new account",
+      [calling(client), w.server(), onlyClient],
+      [w.deploy("client", { account: "default" })],
+      `error ${LOCKED} Deployment/client`,
+    ],
+    [
+      "a caller's new account, which the same files admit",
+      [calling(client), w.server(), onlyClient],
+      [w.deploy("client", { account: "front" }), w.allowIdentities([w.identity("front")])],
     ],
     ["a caller that is locked out already", [calling(batch), w.server()], [onlyClient]],
     [
@@ -108,6 +119,12 @@ describe("Istio", () => {
     ["a dry run", [calling("client")], policy("ALLOW", from("web"), { annotations: { "istio.io/dry-run": "true" } })],
     ["a DENY rule for all its calls", [calling("client")], policy("DENY", from("client")), "client.shop: a DENY rule"],
     ["a DENY rule for some of them", [calling("client")], policy("DENY", { ...from("client"), ...onAdmin })],
+    [
+      "a caller's new account",
+      [calling("client"), policy("ALLOW", from("client"))],
+      meshed("client", { account: "default" }),
+      "Deployment client under the account default: no ALLOW rule",
+    ],
     ["STRICT, with a meshed caller", [calling("client")], strict],
     [
       "STRICT, with a plaintext one",

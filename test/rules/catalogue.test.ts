@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import {
   ANNOTATION_RULES,
+  CAUTION_RULES,
   CHANGE_RULES,
   ISTIO_RULES,
   LINKERD_RULES,
@@ -41,7 +42,7 @@ const PROMISED_ISTIO = `
   gateway-host-unserved gateway-no-route gateway-port-unexposed gateway-port-unserved gateway-protocol-mismatch
   gateway-refuses gateway-route-unbound gateway-secret-missing gateway-selects-nothing gateway-server-conflict
   handshake-failed mtls-required mtls-unanswered no-route patch-removes-path patch-unused peer-name-refused
-  policy-port-wrong policy-selects-nothing policy-stale port-not-listening port-undeclared principal-invalid
+  policy-method-wrong policy-port-wrong policy-selects-nothing policy-stale port-not-listening port-undeclared principal-invalid
   protocol-mismatch provider-missing proxy-disconnected proxy-down proxy-missing proxy-stale proxy-unconfigured rate-limited
   replica-stale replica-unresponsive replicas-disagree request-denied request-not-allowed revision-missing
   roots-differ route-backend-invalid route-host-missing route-shadowed route-unused service-empty service-missing
@@ -61,6 +62,7 @@ const OBJECTS_ONLY = [
   "allow-needs-http",
   "config-selects-nothing",
   "config-shadowed",
+  "policy-method-wrong",
   "policy-port-wrong",
   "policy-selects-nothing",
   "principal-invalid",
@@ -91,16 +93,18 @@ test("the ids of the write axis are those that were promised", () => {
 });
 
 test("the other ids of validate are those that were promised", () => {
-  expect([...ANNOTATION_RULES, ...LOCKOUT_RULES].map(({ id }) => id)).toEqual([
+  expect([...ANNOTATION_RULES, ...CAUTION_RULES, ...LOCKOUT_RULES].map(({ id }) => id)).toEqual([
     "linkerd/annotation-invalid",
     "istio/annotation-invalid",
+    "kube/target-port-undeclared",
     "linkerd/callers-locked-out",
     "istio/callers-locked-out",
   ]);
 });
 
 test("the ids of gate and guard are those that were promised", () => {
-  const promised = "canary-worse endpoints-unhealthy expectation-unmet nack-ratio not-converged not-deleted";
+  const promised =
+    "calls-denied canary-worse endpoints-unhealthy expectation-unmet nack-ratio not-converged not-deleted";
   expect(CHANGE_RULES.map(({ id }) => id)).toEqual(promised.split(" ").map((name) => `change/${name}`));
 });
 

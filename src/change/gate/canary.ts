@@ -12,10 +12,8 @@ import { isReady, samplePods } from "../../mesh/kube/pods.js";
 import { selects } from "../../mesh/kube/selectors.js";
 import { serviceSelects } from "../../mesh/kube/services.js";
 import { topOwner } from "../../mesh/kube/workloads.js";
-import { both, inbound } from "../../mesh/linkerd/counters.js";
+import { both, inbound, ofCallers } from "../../mesh/linkerd/counters.js";
 import { readProxy } from "../../mesh/linkerd/held.js";
-import { PROBE_ROUTE } from "../../mesh/linkerd/inbound.js";
-import { adminPort } from "../../mesh/linkerd/proxy.js";
 import { canaryWorse } from "../../rules/change/index.js";
 import { type Draft, guarded } from "../../rules/rule.js";
 import { sum } from "../../support/collections.js";
@@ -53,13 +51,9 @@ function countedByEnvoy(pod: Pod, evidence: Evidence): Counts {
 function countedByLinkerd(pod: Pod, evidence: Evidence): Counts {
   const metrics = readProxy(pod, evidence);
   if (!metrics) return NONE;
-  const ofCallers = {
-    route_name: (name: string) => name !== PROBE_ROUTE,
-    target_port: (port: string) => port !== `${adminPort(pod).port}`,
-  };
-  const responses = (classification: string): number =>
-    metrics.total("response_total", { ...ofCallers, classification });
-  const failures = responses("failure") + both(inbound.denials(ofCallers), inbound.unrouted(ofCallers))(metrics);
+  const filter = ofCallers(pod);
+  const responses = (classification: string): number => metrics.total("response_total", { ...filter, classification });
+  const failures = responses("failure") + both(inbound.denials(filter), inbound.unrouted(filter))(metrics);
   return { requests: responses("success") + failures, failures };
 }
 

@@ -1,4 +1,4 @@
-import { blockedBy, draftsOf, type Examination, type Run } from "../../diagnosis/examination.js";
+import { blockedBy, draftsOf, type Examination, type Run, runAll } from "../../diagnosis/examination.js";
 import { pointAtFiles } from "../../diagnosis/locate.js";
 import type { ExpectationResult } from "../../diagnosis/report.js";
 import { ahead, attempt, together } from "../../evidence/attempt.js";
@@ -9,6 +9,7 @@ import { proposalOf } from "../../mesh/change/proposal.js";
 import type { Standing } from "../../mesh/change/standing.js";
 import { fullName } from "../../mesh/kube/refs.js";
 import { notDeleted } from "../../rules/change/index.js";
+import { CAUTION_RULES } from "../../rules/index.js";
 import { notWritten } from "../../rules/kube/write/not-written.js";
 import { unique } from "../../support/collections.js";
 import { listOf } from "../../support/text.js";
@@ -163,9 +164,10 @@ function judge(gate: Gate, evidence: Evidence): Round {
   const harm = harmOf(gate, swept, holdings);
   // Pods that are still rolling out fail rules that they will pass.
   const isLost = harm.atOnce.some(({ axis }) => axis === "nack" || rolling.length === 0);
-  const [tried, compared] = together(
+  const [tried, compared, cautions] = together(
     () => (lag || !expectations ? undefined : examineExpectations(gate, evidence)),
     () => (lag || !canary ? undefined : compareCanary(watch, canary, evidence)),
+    () => (change && !absent && !isLost ? runAll(CAUTION_RULES, change, evidence) : []),
   );
   const examination: Examination = {
     ...swept,
@@ -173,6 +175,7 @@ function judge(gate: Gate, evidence: Evidence): Round {
     runs: [
       ...written,
       ...harm.runs,
+      ...cautions,
       ...(isLost && lag ? [] : [lagRun(lags)]),
       ...(tried?.runs ?? []),
       ...(compared ? [compared.run] : []),

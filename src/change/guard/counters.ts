@@ -1,6 +1,7 @@
 import { mapTogether, optional } from "../../evidence/attempt.js";
 import { envoyStats } from "../../evidence/envoy/admin.js";
 import type { Evidence } from "../../evidence/evidence.js";
+import type { Pod } from "../../evidence/kube-objects.js";
 import type { Watch } from "../../evidence/watch.js";
 import { subscribed } from "../../mesh/envoy/sync.js";
 import { countsOf } from "../../mesh/istio/nack/signs.js";
@@ -11,8 +12,8 @@ import { proxyRef } from "../../rules/envoy/call-subjects.js";
 import { groupBy, sum } from "../../support/collections.js";
 import { holdingsOf } from "../holdings.js";
 
-/** One process's count of the updates of one type. */
-export interface Updates {
+/** One process's count of the updates of one type, or of the calls that its policy has decided. */
+export interface Tally {
   /** Another process of the same proxy has another. */
   key: string;
   owner: ObjectRef;
@@ -20,8 +21,20 @@ export interface Updates {
   rejected: number;
 }
 
+export function sampledPods(
+  watch: Watch,
+  isWanted: (pod: Pod) => boolean,
+  evidence: Evidence,
+): { pod: Pod; owner: ObjectRef }[] {
+  return (optional(() => holdingsOf(watch, evidence)) ?? []).flatMap(({ workloads }) =>
+    workloads.flatMap(({ ref, pods }) =>
+      samplePods(pods.filter(isWanted), watch.sweeps[0]?.maxPods ?? 1).map((pod) => ({ pod, owner: ref })),
+    ),
+  );
+}
+
 /** A proxy whose stats cannot be read is left out here, and the rules report it. */
-export function updatesOf(watch: Watch, evidence: Evidence): Updates[] {
+export function updatesOf(watch: Watch, evidence: Evidence): Tally[] {
   const ofEnvoys = mapTogether(watch.envoys, (envoy) =>
     (optional(() => subscribed(envoy, evidence)) ?? []).map(({ type, name, accepted, rejected }) => ({
       key: `${envoy.name} ${type} ${name}`,
@@ -30,14 +43,7 @@ export function updatesOf(watch: Watch, evidence: Evidence): Updates[] {
       rejected,
     })),
   );
-  const pods = (optional(() => holdingsOf(watch, evidence)) ?? []).flatMap(({ workloads }) =>
-    workloads.flatMap(({ ref, pods }) =>
-      samplePods(
-        pods.filter((pod) => hasProxy(pod) && isProxyRunning(pod)),
-        watch.sweeps[0]?.maxPods ?? 1,
-      ).map((pod) => ({ pod, owner: ref })),
-    ),
-  );
+  const pods = sampledPods(watch, (pod) => hasProxy(pod) && isProxyRunning(pod), evidence);
   const ofPods = mapTogether(pods, ({ pod, owner }) => {
     const stats = evidence.maybe(envoyStats(adminOf(pod)));
     const process = `${proxyId(pod)} ${pod.metadata.creationTimestamp} ${proxyStatus(pod)?.restartCount}`;
@@ -49,7 +55,7 @@ export function updatesOf(watch: Watch, evidence: Evidence): Updates[] {
 }
 
 /** What each has counted since the sample before. One that is new, or counts less than it did, has only begun. */
-export function growthOf(now: readonly Updates[], before: readonly Updates[]): Updates[] {
+export function growthOf(now: readonly Tally[], before: readonly Tally[]): Tally[] {
   const earlier = new Map(before.map((each) => [each.key, each]));
   return now.flatMap((each) => {
     const { accepted, rejected } = earlier.get(each.key) ?? each;
@@ -65,7 +71,7 @@ export interface NackCount {
 }
 
 /** Of the growths of some samples, oldest first. Rejections in just one, with only acceptances after it, were mended. */
-export function nacksIn(growths: readonly Updates[]): NackCount {
+export function nacksIn(growths: readonly Tally[]): NackCount {
   const counted = [...groupBy(growths, ({ key }) => key).values()].flatMap((series) => {
     const rejecting = series.filter(({ rejected }) => rejected > 0);
     return rejecting.length === 1 && series.at(-1)?.rejected === 0 ? [] : rejecting;

@@ -5,7 +5,7 @@ import { toReport } from "../../diagnosis/verdict.js";
 import type { Baseline, Memory } from "../../evidence/gate.js";
 import { ENVOY_GROUP } from "../../mesh/envoy/config.js";
 import type { ObjectRef } from "../../mesh/kube/refs.js";
-import { endpointsUnhealthy, nackRatio, notConverged } from "../../rules/change/index.js";
+import { callsDenied, endpointsUnhealthy, nackRatio, notConverged } from "../../rules/change/index.js";
 import type { Draft } from "../../rules/rule.js";
 import { uniqueBy } from "../../support/collections.js";
 import { listOf, percent, plural } from "../../support/text.js";
@@ -14,11 +14,13 @@ import { lagRun } from "../convergence/convergence.js";
 import { baselineOf, errorKey, errorLabel, errorsIn, newAmong, rootsOf, runsBehind } from "../harm.js";
 import type { State } from "../state.js";
 import type { Version } from "../version.js";
-import { growthOf, nacksIn, type Updates } from "./counters.js";
+import { growthOf, nacksIn, type Tally } from "./counters.js";
+import { denialDraft, deniedShare, isPast, streaksAfter } from "./denials.js";
 
 export interface Thresholds {
   maxNackRatio: number;
   maxDrift: number;
+  maxDenied: number;
   minHealthy: number;
   maxNewErrors: number;
   /** Milliseconds. */
@@ -28,7 +30,8 @@ export interface Thresholds {
 export interface Sample extends State {
   /** Unix milliseconds. */
   at: number;
-  updates: Updates[];
+  updates: Tally[];
+  admissions: Tally[];
 }
 
 /** What a guard makes of its samples so far. */
@@ -70,8 +73,10 @@ function backendDraft({ name, service, health }: Backends[number]): Draft {
 /** It keeps what one sample needs of those before it. Time comes only from the samples. */
 export class Vigil {
   lacking: Memory["lacking"] = {};
-  #updates: Updates[] = [];
-  #growths: (Updates & { at: number })[] = [];
+  #updates: Tally[] = [];
+  #growths: (Tally & { at: number })[] = [];
+  #admissions: Tally[] = [];
+  #streaks: Tally[] = [];
   readonly #overSince = new Map<string, number>();
   #wasBlind = false;
 
@@ -171,6 +176,26 @@ export class Vigil {
     };
   }
 
+  #denials({ admissions }: Sample): Reading {
+    const { maxDenied } = this.limits;
+    const grown = growthOf(admissions, this.#admissions).filter(({ owner }) => this.#counts(callsDenied.id, owner));
+    this.#admissions = uniqueBy([...admissions, ...this.#admissions], ({ key }) => key);
+    this.#streaks = streaksAfter(this.#streaks, grown).sort((a, b) => deniedShare(b) - deniedShare(a));
+    const past = this.#streaks.filter((streak) => isPast(streak, maxDenied));
+    const worst = past[0] ?? this.#streaks[0];
+    return {
+      name: "denials",
+      value: worst
+        ? `${worst.rejected} of ${plural(worst.accepted + worst.rejected, "call")}, on ${worst.owner.name}`
+        : admissions.length === 0
+          ? "none to count"
+          : "none",
+      limit: `at most ${percent(maxDenied)}`,
+      isOver: past.length > 0,
+      runs: [{ rule: callsDenied, outcome: { scope: "denials/", drafts: past.map(denialDraft) } }],
+    };
+  }
+
   #errors({ examination }: Sample, roots: readonly Finding[]): Reading & { fresh: Finding[] } {
     if (!examination.blocked) this.before.baseline ??= baselineOf("the first sample", errorsIn(roots), []);
     const fresh = this.before.baseline ? newAmong(roots, this.before.baseline) : [];
@@ -197,7 +222,8 @@ export class Vigil {
     );
     this.#wasBlind ||= this.#lasts("blind", isBlind, at);
 
-    const readings = [this.#nacks(sample), this.#drift(sample), this.#endpoints(sample), errors].map((reading) => {
+    const measured = [this.#nacks(sample), this.#drift(sample), this.#endpoints(sample), this.#denials(sample), errors];
+    const readings = measured.map((reading) => {
       // What could not be seen has not been seen to recover.
       const isHidden = isBlind && !reading.isOver;
       const state: Signal["state"] = isHidden
@@ -216,12 +242,16 @@ export class Vigil {
       breached.length > 0 ? [...errors.fresh, ...roots.filter(({ axis }) => isRejecting && axis === "nack")] : [];
     const old = errorsIn(roots.filter((root) => !errors.fresh.includes(root) && !causes.includes(root)));
     const isTold = causes.length > 0;
+    const warnings = roots.filter(({ severity }) => severity === "warning");
     return {
       signals: readings.map(({ name, value, limit, state }) => ({ name, value, limit, state })),
       examination: {
         ...examination,
         limits,
-        runs: [...runsBehind(causes, examination.runs), ...(isTold ? [] : breached.flatMap(({ runs }) => runs))],
+        runs: [
+          ...runsBehind([...causes, ...warnings], examination.runs),
+          ...(isTold ? [] : breached.flatMap(({ runs }) => runs)),
+        ],
         notes: [
           ...examination.notes,
           ...progress.notes,

@@ -57,14 +57,21 @@ function applicable(wanted: Manifest, live: Manifest): Fields {
       withNulls(each, portsOf(live).find(({ port }) => port === each.port) ?? {}),
     );
   const { name, namespace } = metadata;
-  return { apiVersion, kind, metadata: { name, namespace, ...marksOf(wanted, live) }, spec };
+  // kubectl rewrites a manifest's annotations as strings, and a null among them is lost.
+  const marks = marksOf(wanted, { ...live, metadata: { ...live.metadata, annotations: {} } });
+  return { apiVersion, kind, metadata: { name, namespace, ...marks }, spec };
 }
 
 function whyNotApply(wanted: Manifest, manifest: Fields, { source, written }: LiveObject): string | undefined {
-  const { annotations, nulls, ports } = written.lastApplied;
+  const { annotations, meshAnnotations, nulls, ports } = written.lastApplied;
   if (annotations.length > 0) return `an apply would strip its annotations ${listOf(annotations)}`;
   // kubectl sends a null only where the last applied manifest had none.
-  const stuck = nullsIn(manifest).filter((field) => nulls.includes(field));
+  const stuck = [
+    ...nullsIn(manifest).filter((field) => nulls.includes(field)),
+    ...Object.keys(manifestOf(source).metadata.annotations).filter(
+      (key) => !Object.hasOwn(wanted.metadata.annotations, key) && !meshAnnotations.includes(key),
+    ),
+  ];
   if (stuck.length > 0) return `an apply would leave ${listOf(stuck)} in place`;
   const [before, now] = [portsOf(wanted), portsOf(manifestOf(source))];
   if (isDeepStrictEqual(before, now)) return undefined;

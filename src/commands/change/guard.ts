@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { updatesOf } from "../../change/guard/counters.js";
+import { admissionsOf } from "../../change/guard/denials.js";
 import { doubtsOf } from "../../change/guard/doubts.js";
 import { type Outlook, type Thresholds, Vigil } from "../../change/guard/vigil.js";
 import { chooseRollback } from "../../change/rollback.js";
@@ -75,11 +76,12 @@ async function keepWatch(
         together(
           () => stateOf(look, evidence),
           () => updatesOf(watch, evidence),
+          () => admissionsOf(watch, evidence),
         ),
       at,
     );
-    const [state, updates] = result;
-    const outlook = vigil.add({ ...state, updates, at });
+    const [state, updates, admissions] = result;
+    const outlook = vigil.add({ ...state, updates, admissions, at });
     if (samples === 1 && state.examination.blocked) return { outlook, recording, samples };
     await screen.show(at, at - since, outlook.signals);
     const states = outlook.signals.map(({ state }) => state);

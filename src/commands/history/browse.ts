@@ -14,6 +14,10 @@ export interface StoreFlags extends KubeFlags {
   output: "text" | "json" | "yaml";
 }
 
+export interface ListFlags extends StoreFlags {
+  namespace?: string;
+}
+
 export interface PruneFlags extends StoreFlags {
   keep?: number;
   /** Milliseconds. */
@@ -32,9 +36,14 @@ function withStore(flags: StoreFlags, host: Host, work: (store: Store) => Promis
   });
 }
 
-export const list = (flags: StoreFlags, host: Host): Promise<ExitCode> =>
+export const list = (flags: ListFlags, host: Host): Promise<ExitCode> =>
   withStore(flags, host, async (store) => {
-    const { versions, damaged } = await store.list();
+    const { versions: all, damaged } = await store.list();
+    const versions = all.filter(
+      ({ watch }) =>
+        flags.namespace === undefined ||
+        watch.sweeps.some(({ namespace, everywhere }) => everywhere || namespace === flags.namespace),
+    );
     return formatted(flags, { versions: versions.map(summaryOf), damaged }, () => versionsText(versions));
   });
 

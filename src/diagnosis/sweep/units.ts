@@ -67,7 +67,7 @@ export function unitsOf(holding: Holding, asking: Asking, seats?: Seats): Unit[]
     run(evidence: Evidence): Run[] {
       const runs = condensed(runAll(rules, question, evidence));
       const leadOf = leadsOf(question, evidence);
-      return runs.map((run) => ({ ...run, lead: leadOf(run.outcome.scope) }));
+      return runs.map((run) => ({ ...run, lead: leadOf(run) }));
     },
   }));
   return [...ofCalls, { run: (evidence) => condensed(runAlone(rules, shelf, evidence)) }];

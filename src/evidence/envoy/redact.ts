@@ -1,5 +1,6 @@
 import { isRecord } from "../../support/collections.js";
 import { isCredentialName, type Redactor } from "../redactor.js";
+import { redactUrls } from "../url-redaction.js";
 import { type Field, hasSpecialForm, type MessageType, messageType } from "./api.js";
 import { inlineFaultFinders } from "./inline-faults.js";
 import { CONNECTION_MANAGER, contentOf, type Json, type JsonObject, type MessageName, type Node } from "./messages.js";
@@ -15,6 +16,7 @@ const REDACTED = "[redacted]";
 const SECRET_STRING =
   /^(access_token|authorization_token|google_refresh_token|json_key|token|secret_access_key|session_token|password|inline_code|inline_string|raw_value|key_values)$/;
 const FREE_VALUE_OWNER = /\.(HeaderValue|KeyValue|KeyValuePair|QueryParameter)$/;
+const NEW_PATHS = ["path_redirect", "prefix_rewrite", "path_rewrite", "substitution"];
 const PUBLIC_SOURCE = /^(certificate_chain|trusted_ca|crl)$/;
 /** Other keys come from the proxy's environment, and from annotations that anyone may write. */
 const PLAIN_NODE_METADATA =
@@ -95,6 +97,12 @@ function visitor(redactor: Redactor): Visit {
   const nestedStruct = (struct: { value?: JsonObject }): void => {
     if (struct.value) struct.value = everyString(struct.value, whole) as JsonObject;
   };
+  const inPaths = (action: object): void => {
+    for (const name of NEW_PATHS) {
+      const path = (action as JsonObject)[name];
+      if (typeof path === "string") (action as JsonObject)[name] = redactUrls(path, redactor);
+    }
+  };
   const special = byType({
     "udpa.type.v1.TypedStruct": nestedStruct,
     "xds.type.v3.TypedStruct": nestedStruct,
@@ -104,6 +112,9 @@ function visitor(redactor: Redactor): Visit {
       if (payload.text && /^([\da-f]{2})+$/i.test(payload.text))
         payload.text = Buffer.from(whole(payload.text)).toString("hex");
     },
+    "envoy.config.route.v3.RedirectAction": inPaths,
+    "envoy.config.route.v3.RouteAction": inPaths,
+    "envoy.type.matcher.v3.RegexMatchAndSubstitute": inPaths,
     ...inlineFaultFinders(),
     ...matchRedactors(redactor),
     [CONNECTION_MANAGER]: (manager) => noteTokens(manager, redactor),

@@ -48,7 +48,8 @@ export interface HttpRule {
   delegate?: { name?: string; namespace?: string };
   directResponse?: { status?: number; body?: Labels };
   timeout?: string;
-  rewrite?: JsonObject;
+  rewrite?: { uri?: string; authority?: string; uriRegexRewrite?: { rewrite?: string } };
+  redirect?: { uri?: string };
   headers?: HeaderEdits;
 }
 

@@ -2,6 +2,7 @@ import type { JsonObject, MessageName } from "../envoy/messages.js";
 import { normalize } from "../envoy/normalize.js";
 import { redact } from "../envoy/redact.js";
 import { isCredentialName, type Redactor } from "../redactor.js";
+import { redactUrls } from "../url-redaction.js";
 import type {
   AuthorizationPolicy,
   EnvoyFilter,
@@ -49,6 +50,9 @@ export function redactVirtualService({ spec }: VirtualService, redactor: Redacto
   for (const rule of spec.http ?? []) {
     for (const { headers } of [rule, ...(rule.route ?? [])]) redactEdits(headers, redactor);
     digestValues(rule.directResponse?.body, redactor);
+    for (const target of [rule.redirect, rule.rewrite]) if (target?.uri) target.uri = redactUrls(target.uri, redactor);
+    const byRegex = rule.rewrite?.uriRegexRewrite;
+    if (byRegex?.rewrite) byRegex.rewrite = redactUrls(byRegex.rewrite, redactor);
     for (const { headers, withoutHeaders, queryParams } of rule.match ?? [])
       for (const matches of [headers, withoutHeaders, queryParams]) redactMatches(matches, redactor);
   }

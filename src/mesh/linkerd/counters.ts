@@ -1,9 +1,12 @@
+import type { Pod } from "../../evidence/kube-objects.js";
 import type { LabelFilter, Metrics } from "../../evidence/metrics.js";
 import { sum } from "../../support/collections.js";
 import { fqdnOf, parseAuthority, type ServiceAddress } from "../kube/services.js";
 import type { Call } from "./call.js";
 import type { Counter } from "./held.js";
+import { PROBE_ROUTE } from "./inbound.js";
 import type { Install } from "./install.js";
+import { adminPort } from "./proxy.js";
 
 // The names and labels of the proxy's metrics, in one place.
 
@@ -143,7 +146,16 @@ export function fromCaller({ caller }: Call, { port, plaintext }: { port: number
   return { target_port: String(port), client_id: client, route_name: (route) => route !== "probe" };
 }
 
+/** Leaves out the kubelet's probes, and what goes to the proxy's own port. */
+export const ofCallers = (pod: Pod): LabelFilter => ({
+  route_name: (name) => name !== PROBE_ROUTE,
+  target_port: (port) => port !== `${adminPort(pod).port}`,
+});
+
 export const inbound = {
+  /** A connection that is then read as HTTP counts once, besides its requests. */
+  admissions: (filter: LabelFilter): Counter =>
+    counter(["inbound_http_authz_allow_total", "inbound_tcp_authz_allow_total"], filter),
   denials: (filter: LabelFilter): Counter =>
     counter(
       ["inbound_http_authz_deny_total", "inbound_tcp_authz_deny_total", "inbound_tcp_authz_terminate_total"],

@@ -72,6 +72,7 @@ export { allowNeedsHttp } from "./policy/allow-needs-http.js";
 export { callerNoIdentity } from "./policy/caller-no-identity.js";
 export { callerUnknown } from "./policy/caller-unknown.js";
 export { denyWidened } from "./policy/deny-widened.js";
+export { policyMethodWrong } from "./policy/policy-method-wrong.js";
 export { policyPortWrong } from "./policy/policy-port-wrong.js";
 export { policySelectsNothing } from "./policy/policy-selects-nothing.js";
 export { policyStale } from "./policy/policy-stale.js";

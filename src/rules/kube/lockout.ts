@@ -2,14 +2,42 @@ import { attempt, mapTogether } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import type { Change } from "../../evidence/manifest.js";
+import { isWorkload } from "../../mesh/change/applied.js";
 import { type Worlds, worldsOf } from "../../mesh/change/overlay.js";
 import { type Proposal, proposalOf } from "../../mesh/change/proposal.js";
-import { findPod, samplePods } from "../../mesh/kube/pods.js";
-import { fullName, type ObjectRef } from "../../mesh/kube/refs.js";
+import { findPod, livePods, samplePods } from "../../mesh/kube/pods.js";
+import { fullName, type ObjectRef, shortName, withField } from "../../mesh/kube/refs.js";
 import { workloadsOf } from "../../mesh/kube/workloads.js";
+import { unique } from "../../support/collections.js";
 import type { Subject, Subjects } from "../rule.js";
 
 // What the two meshes' rules on callers that a change would lock out have in common.
+
+/** A workload whose pods would run under another ServiceAccount, and so call with another identity. */
+export interface Mover {
+  ref: ObjectRef;
+  pod: Pod;
+  successor: Pod;
+}
+
+export const movedName = ({ ref, successor }: Mover): string =>
+  `${shortName(ref)} under the account ${successor.spec.serviceAccountName}`;
+
+const moversOf = derived((change: Change, evidence): Mover[] => {
+  const { before, after } = worldsOf(change, evidence);
+  const namespaces = unique(
+    proposalOf(change)
+      .objects.filter(isWorkload)
+      .map(({ metadata }) => metadata.namespace),
+  );
+  const pods = mapTogether(namespaces, (namespace) => livePods(namespace, before)).flat();
+  return workloadsOf(pods, before).flatMap(({ ref, pods: [pod] }) => {
+    const successor = pod && findPod(pod.metadata.namespace, pod.metadata.name, after);
+    return pod && successor && successor.spec.serviceAccountName !== pod.spec.serviceAccountName
+      ? [{ ref: withField(ref, "spec.template.spec.serviceAccountName"), pod, successor }]
+      : [];
+  });
+});
 
 /** One workload whose proxies run now, and would go on running after the change. */
 export interface Guarded extends Subject {
@@ -22,6 +50,8 @@ export interface Guarded extends Subject {
   change: Change;
   proposal: Proposal;
   worlds: Worlds;
+  /** Any of them may be among its callers. */
+  movers: Mover[];
 }
 
 /** Offline there are no callers to see. */
@@ -37,9 +67,8 @@ export function guardedWorkloads(podsOf: (change: Change, evidence: Evidence) =>
           if (!pod || !successor) return [];
           const sampled = samplePods(pods, change.maxPods);
           const proposal = proposalOf(change);
-          return [
-            { scope: `callers of ${fullName(ref)}/`, ref, pods: sampled, pod, successor, change, proposal, worlds },
-          ];
+          const [scope, movers] = [`callers of ${fullName(ref)}/`, moversOf(change, evidence)];
+          return [{ scope, ref, pods: sampled, pod, successor, change, proposal, worlds, movers }];
         }).flat(),
       );
       return found.ok ? found.value.map((value) => ({ ok: true as const, value })) : [found];

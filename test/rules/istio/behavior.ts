@@ -187,6 +187,16 @@ export const BEHAVIOR = {
   ],
   "fault-injected": [
     error("every call is aborted", "VirtualService/web spec.http[0].fault.abort", recorded("fault-left-on")),
+    warning(
+      "no call is named, and the route after the faulty one has none",
+      "VirtualService/web spec.http[0].fault.abort",
+      recorded("fault-left-on"),
+      survey,
+      edit(CALLER_VIEWS, ({ resources }) => {
+        for (const { name, routes } of resources.flatMap(({ body }) => body.virtual_hosts ?? []))
+          if (name.startsWith("web.")) routes.push({ match: { path: "/other" }, route: routes[0].route });
+      }),
+    ),
     warning("calls are delayed", "VirtualService/web spec.http[0].fault.delay", recorded("delay-left-on")),
     error("a delayed call timed out", "VirtualService/web spec.http[0].fault.delay", recorded("delay-left-on.status")),
     healthy(

@@ -221,6 +221,11 @@ export function followRoute(trace: Trace, route: Place<Route>, upstream: Upstrea
     ...trace,
     route,
     ending,
+    filters: trace.filters.map((use) =>
+      use.isHttp
+        ? { ...use, override: overridesOf(use.name, { ...trace, route }).find(({ place }) => place)?.place }
+        : use,
+    ),
     legs: request && !ending ? legsOf(route, { ...trace.stream, request }, upstream) : [],
   };
 }

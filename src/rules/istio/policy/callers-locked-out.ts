@@ -6,14 +6,14 @@ import { worldsOf } from "../../../mesh/change/overlay.js";
 import { proposalOf } from "../../../mesh/change/proposal.js";
 import { installOf, rootNamespaceOf } from "../../../mesh/istio/control-plane.js";
 import { vantageOf } from "../../../mesh/istio/inventory/sight.js";
-import { hasSidecar, isProxyRunning } from "../../../mesh/istio/proxy.js";
+import { hasSidecar, isProxyRunning, principalOf } from "../../../mesh/istio/proxy.js";
 import { attachedTo, type Policy, type PolicyAsker } from "../../../mesh/istio/security/attachment.js";
 import { type Barrier, barrierTo, type SeenCaller, seenCallers } from "../../../mesh/istio/security/seen-callers.js";
 import { livePods } from "../../../mesh/kube/pods.js";
 import { groupOf, shortName } from "../../../mesh/kube/refs.js";
 import { groupBy, unique } from "../../../support/collections.js";
 import { listOf, plural } from "../../../support/text.js";
-import { type Guarded, guardedWorkloads, inFiles } from "../../kube/lockout.js";
+import { type Guarded, guardedWorkloads, inFiles, movedName } from "../../kube/lockout.js";
 import { type Draft, defineRule, expand } from "../../rule.js";
 import { fromProxies } from "../../wording.js";
 
@@ -35,7 +35,7 @@ const sidecarPods = guardedWorkloads((change, evidence) => {
 
 /** Only these workloads' proxies are read. */
 const changedWorkloads = expand(sidecarPods, (guarded): (Guarded & { asker: PolicyAsker })[] => {
-  const { pod, successor, change, worlds } = guarded;
+  const { pod, successor, change, worlds, movers } = guarded;
   const asker = { install: installOf(pod, change.meshNamespace), caller: pod.metadata };
   const [was, next] = mapTogether(
     [[pod, worlds.before] as const, [successor, worlds.after] as const],
@@ -48,7 +48,8 @@ const changedWorkloads = expand(sidecarPods, (guarded): (Guarded & { asker: Poli
         ]),
       ),
   );
-  return JSON.stringify(was) === JSON.stringify(next) ? [] : [{ ...guarded, asker }];
+  const mayRefuseMover = movers.length > 0 && next?.[0]?.length;
+  return JSON.stringify(was) !== JSON.stringify(next) || mayRefuseMover ? [{ ...guarded, asker }] : [];
 });
 
 const REASONS: Record<Barrier["why"], string> = {
@@ -70,31 +71,37 @@ export const istioCallersLockedOut = defineRule({
   page: {
     title: "The change would turn away callers that get in today",
     cause:
-      "`validate` sets each client in the sidecars' `istio_requests_total` and `istio_tcp_connections_opened_total` against the AuthorizationPolicies and PeerAuthentications as the files would leave them. Those counters hold no path, method or port, so a caller is named only where none of its calls could get in. They count from the proxy's start. Without them, this is not checked.",
+      "`validate` sets each client in the sidecars' `istio_requests_total` and `istio_tcp_connections_opened_total` against the AuthorizationPolicies and PeerAuthentications as the files would leave them, and under the ServiceAccount that they would give it. Those counters hold no path, method or port, so a caller is named only where none of its calls could get in. They count from the proxy's start. Without them, this is not checked.",
     fix: 'Admit those callers in the same change. The annotation `istio.io/dry-run: "true"` tries an AuthorizationPolicy without enforcing it.',
   },
   subjects: changedWorkloads,
   check(changed, evidence) {
-    const { ref, pods, pod, successor, asker, worlds } = changed;
+    const { ref, pods, pod, successor, asker, worlds, movers } = changed;
     const seen = seenCallers(pods, evidence);
     if (seen.length === 0)
       throw new NotChecked(
         "callers",
-        "some sidecars whose policy would change have no istio_requests_total, so whom it would lock out there is not known",
+        "some sidecars whose policy or callers would change have no istio_requests_total, so who would be locked out there is not known",
       );
     const barred = mapTogether(seen, (caller) => {
-      const barrier = barrierTo(caller, successor, asker, worlds.after);
-      return barrier && !barrierTo(caller, pod, asker, worlds.before) ? [{ caller, ...barrier }] : [];
+      const mover = movers.find(
+        ({ ref, pod }) =>
+          principalOf(pod) === caller.principal &&
+          [undefined, `${ref.name}.${ref.namespace}`].includes(caller.workload),
+      );
+      const next = mover ? { ...caller, principal: principalOf(mover.successor) } : caller;
+      const barrier = barrierTo(next, successor, asker, worlds.after);
+      return barrier && !barrierTo(caller, pod, asker, worlds.before) ? [{ caller, mover, ...barrier }] : [];
     }).flat();
     return [...groupBy(barred, ({ why }) => why).values()].map((group): Draft => {
       const { why } = group[0];
       return {
         ...inFiles(
-          group.flatMap(({ deciders }) => deciders),
+          group.flatMap(({ mover, deciders }) => [mover?.ref, ...deciders]),
           changed,
         ),
         effect: "fails",
-        message: `${shortName(ref)} would lock out ${listOf(unique(group.map(({ caller }) => nameOf(caller))))}: ${REASONS[why]}.`,
+        message: `${shortName(ref)} would lock out ${listOf(unique(group.map(({ caller, mover }) => (mover ? movedName(mover) : nameOf(caller)))))}: ${REASONS[why]}.`,
         evidence: group.map(({ caller }) =>
           fromProxies(
             pods,

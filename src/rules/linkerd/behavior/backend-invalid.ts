@@ -37,7 +37,7 @@ export const backendInvalid = defineRule({
         effect: "fails",
         restsOnAbsence: isMissing,
         seenAs: SEEN_AS.invalidBackend,
-        message: `Backend ${leg.label} of ${shortName(culprit)} ${isMissing ? "does not exist" : "is not supported"}, so the caller's proxy ${outcome} for ${share === 1 ? "every call" : `its ${percent(share)}, and tries no other backend`}.`,
+        message: `Backend ${leg.label} of ${shortName(culprit)} ${isMissing ? "does not exist" : "is not supported"}, so the caller's proxy ${outcome} for ${share === 1 ? "every call on that route" : `its ${percent(share)}, and tries no other backend`}.`,
         evidence: [{ source: choice.label, detail: target.filter.message }],
         help: `${closest ?? ""}Correct the backendRef, or create the Service.`,
       },

@@ -18,14 +18,14 @@ import {
   readsHttp,
 } from "../../../mesh/linkerd/inbound.js";
 import { declaredInbound, serversOver } from "../../../mesh/linkerd/inbound-declared.js";
-import { type Install, installOf, shortIdentity } from "../../../mesh/linkerd/install.js";
+import { type Install, installOf, podIdentity, shortIdentity } from "../../../mesh/linkerd/install.js";
 import { blockedProbes } from "../../../mesh/linkerd/kubelet.js";
 import { adminPort, proxyRuns } from "../../../mesh/linkerd/proxy.js";
 import { type SeenCaller, seenCallers } from "../../../mesh/linkerd/seen-callers.js";
 import { podsWithIdentity } from "../../../mesh/linkerd/servers.js";
 import { groupBy, unique } from "../../../support/collections.js";
 import { listOf, plural } from "../../../support/text.js";
-import { type Guarded, guardedWorkloads, inFiles } from "../../kube/lockout.js";
+import { type Guarded, guardedWorkloads, inFiles, type Mover, movedName } from "../../kube/lockout.js";
 import { type Draft, defineRule, expand } from "../../rule.js";
 import { fromProxies } from "../../wording.js";
 
@@ -45,7 +45,7 @@ const meshedPods = guardedWorkloads((change, evidence) =>
 
 /** Only these workloads' proxies are read. */
 const changedWorkloads = expand(meshedPods, (guarded): Changed[] => {
-  const { pod, successor, change, worlds } = guarded;
+  const { pod, successor, change, worlds, movers } = guarded;
   const { before, afterOnLinkerd: after } = worlds;
   const install = installOf([pod], change.meshNamespace, before);
   const policiesOn: Changed["policiesOn"] = (port) => ({
@@ -58,7 +58,7 @@ const changedWorkloads = expand(meshedPods, (guarded): Changed[] => {
   ];
   const ports = unique([ANY_OTHER_PORT, ...portsOf(pod, before), ...portsOf(successor, after)]);
   const isChanged = mapTogether(ports, policiesOn).some(
-    ({ was, policy }) => JSON.stringify(was) !== JSON.stringify(policy),
+    ({ was, policy }) => JSON.stringify(was) !== JSON.stringify(policy) || (movers.length > 0 && policy.server),
   );
   return isChanged ? [{ ...guarded, install, policiesOn }] : [];
 });
@@ -76,39 +76,50 @@ interface Refusal {
   policy: InboundPolicy;
   /** The metrics give no address, and a network that needs no identity might hold this caller's. */
   isDoubtful: boolean;
+  /** Set where it is refused under the identity that the files give it. */
+  mover?: Mover;
 }
 
-function refusalsOf(seen: SeenCaller, { pod, install, policiesOn, worlds }: Changed): Refusal[] {
+function refusalsOf(seen: SeenCaller, { pod, install, policiesOn, worlds, movers }: Changed): Refusal[] {
   const { identity, port } = seen;
   const [known] = identity ? podsWithIdentity(identity, install, worlds.before) : [];
   const client = { identity, ip: (known ?? pod).status.ips[0] ?? "" };
   const { was: old, policy } = policiesOn(port);
-  const [was, decision] = [decisionOn(old, seen, client), decisionOn(policy, seen, client)];
+  const was = decisionOn(old, seen, client);
   const mightAdmit = ({ candidates }: Decision): boolean =>
     !known && candidates.some((each) => admitsIdentity(each, client));
-  if (decision.outcome === "allowed" || JSON.stringify(was) === JSON.stringify(decision)) return [];
-  return was.outcome === "allowed" || mightAdmit(was)
-    ? [{ seen, was, decision, policy, isDoubtful: mightAdmit(decision) }]
-    : [];
+  if (was.outcome !== "allowed" && !mightAdmit(was)) return [];
+  const moving = movers.filter((mover) => podIdentity(install, mover.pod) === identity);
+  // The counters name an identity, which other workloads may share and keep.
+  const isKept = !identity || moving.length === 0 || podsWithIdentity(identity, install, worlds.after).length > 0;
+  return [...(isKept ? [undefined] : []), ...moving].flatMap((mover): Refusal[] => {
+    const next = mover ? { ...client, identity: podIdentity(install, mover.successor) } : client;
+    const decision = decisionOn(policy, seen, next);
+    if (decision.outcome === "allowed" || JSON.stringify(was) === JSON.stringify(decision)) return [];
+    return [{ seen, was, decision, policy, mover, isDoubtful: mightAdmit(decision) }];
+  });
 }
 
-function decidersOf({ was, decision, policy }: Refusal): (ObjectRef | undefined)[] {
+function decidersOf({ was, decision, policy, mover }: Refusal): (ObjectRef | undefined)[] {
   const authorizations = [...decision.candidates, ...(was.authorization ? [was.authorization] : [])];
   const sources = authorizations.flatMap((each) => [each.clientsSource, each.networksSource, each.source]);
-  return decision.outcome === "wrong-protocol" ? [policy.server] : [...sources, decision.route?.source, policy.server];
+  return decision.outcome === "wrong-protocol"
+    ? [policy.server]
+    : [mover?.ref, ...sources, decision.route?.source, policy.server];
 }
 
 function callersDraft(refusals: [Refusal, ...Refusal[]], changed: Changed): Draft {
   const { ref, pods, install } = changed;
   const who = ({ seen: { identity } }: Refusal): string =>
     identity ? shortIdentity(install, identity) : "clients with no identity";
+  const whoThen = (refusal: Refusal): string => (refusal.mover ? movedName(refusal.mover) : who(refusal));
   const certain = refusals.filter(({ seen, isDoubtful }) => seen.isRecent && !isDoubtful);
   const [{ seen, policy, decision }] = refusals;
   const how = decision.outcome === "wrong-protocol" ? "take another protocol than that of" : "no longer admit";
   return {
     ...inFiles(refusals.flatMap(decidersOf), changed),
     effect: certain.length > 0 ? "fails" : "later",
-    message: `Port ${seen.port} of ${shortName(ref)} ${certain.length > 0 ? "would" : "may"} lock out ${listOf(unique((certain.length > 0 ? certain : refusals).map(who)))}: ${policyLabel(policy)} would ${how} them.`,
+    message: `Port ${seen.port} of ${shortName(ref)} ${certain.length > 0 ? "would" : "may"} lock out ${listOf(unique((certain.length > 0 ? certain : refusals).map(whoThen)))}: ${policyLabel(policy)} would ${how} them.`,
     evidence: refusals.map((refusal) => {
       const { count, route, isRecent } = refusal.seen;
       const onRoute = route && route !== "default" ? ` on route ${route}` : "";
@@ -158,7 +169,7 @@ export const linkerdCallersLockedOut = defineRule({
   page: {
     title: "The change would turn away callers that get in today",
     cause:
-      "`validate` sets each client that the servers' proxies have counted against the policy as the files would leave it. One that has called in the last ten minutes is an error, and an older one a warning. The kubelet's probes are tried too. The counters hold no paths, so a caller that some new route admits is taken to get in.",
+      "`validate` sets each client that the servers' proxies have counted against the policy as the files would leave it, and under the ServiceAccount that they would give it. One that has called in the last ten minutes is an error, and an older one a warning. The kubelet's probes are tried too. The counters hold no paths, so a caller that some new route admits is taken to get in.",
     fix: "Authorize those callers in the same change. A Server with `accessPolicy: audit` admits everyone, and logs whom it would have refused.",
   },
   subjects: changedWorkloads,

@@ -10,7 +10,7 @@ import {
   to,
   V1,
 } from "../../../support/istio-objects.js";
-import { absent, fails, inert, notChecked, saying, silent } from "../../../support/object-cases.js";
+import { absent, fails, inert, notChecked, proposed, saying, silent } from "../../../support/object-cases.js";
 import { all, deploy, object, service } from "../../../support/world.js";
 
 const ON_WEB = { selector: { matchLabels: { app: "web" } } };
@@ -183,6 +183,25 @@ export const SECURITY = {
       "it is a dry run",
       database,
       policy(operation(DELETE), DENY, { annotations: { "istio.io/dry-run": "true" } }),
+    ),
+  ],
+  "policy-method-wrong": [
+    inert("it is in lower case", `${RULE}.to[0].operation.methods`, policy(operation({ methods: ["get", "POST"] }))),
+    silent("both forms are listed", policy(operation({ methods: ["get", "GET"] }))),
+  ],
+  "tls-to-plaintext": [
+    fails(
+      "TLS would be started towards a plaintext port",
+      "DestinationRule/web spec.trafficPolicy.tls.mode",
+      proposed,
+      rule(tls({ mode: "SIMPLE" })),
+    ),
+    silent("it is applied, so that handshakes can tell", rule(tls({ mode: "SIMPLE" }))),
+    silent(
+      "the pod names the port https",
+      proposed,
+      meshed("web", { ports: { https: 8080 } }),
+      rule(tls({ mode: "SIMPLE" })),
     ),
   ],
   "principal-invalid": [
