@@ -42,7 +42,7 @@ test("no value can turn a debug request into another", () => {
   const pieces = fc.constantFrom("&push=true", "?clear=true", "/../adsz", "#", "%zz", ";", "\r\n", " ", "a");
   fc.assert(
     fc.property(fc.oneof(fc.string({ unit: pieces }), fc.string()), (value) => {
-      for (const [name, query] of Object.entries(istiod)) {
+      for (const [name, query] of Object.entries(istiod).filter(([, each]) => typeof each === "function")) {
         const { path } = query(replica, name === "generatedConfig" ? { id: value } : value).request;
         expectDebugRead(path);
         expect(path).toMatch(/^[\w/?&=%.!~*'()-]+$/);

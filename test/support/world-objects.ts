@@ -132,7 +132,10 @@ export const deploy =
     const spec = {
       replicas: options.replicas ?? pods.length,
       selector: { matchLabels: labels },
-      template: { metadata: { labels, annotations } },
+      template: {
+        metadata: { labels, annotations },
+        spec: { serviceAccountName: options.account ?? name, containers: options.containers },
+      },
     };
     object("apps/v1", kind, name, { spec }, { namespace })(world);
     const owner = kind === "Deployment" ? { kind: "ReplicaSet", name: `${name}-abc` } : { kind, name };
