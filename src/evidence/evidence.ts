@@ -59,8 +59,9 @@ export class Evidence {
 
   /** Starts questions whose answers will be needed further on, without waiting for them. */
   prefetch(queries: readonly Query<unknown>[]): void {
+    if (!this.ask) return;
     if (this.#view) this.#view.prefetch(queries);
-    else for (const query of queries) this.ask?.(query, this.#index);
+    else for (const query of queries) this.ask(query, this.#index);
   }
 
   /** The same cluster, asked again a window later. */
@@ -146,12 +147,14 @@ export class Evidence {
 
 /** Memoises a step of the model by its subject's identity. Answers never change once they arrive, so nor does its result. */
 export function derived<S extends object, T>(step: (subject: S, evidence: Evidence) => T): typeof step {
-  const results = new WeakMap<Evidence, WeakMap<S, Attempt<T>>>();
+  const resultsOf = onceFor((_: Evidence) => new Map<S, Attempt<T>>());
   return (subject, evidence) => {
-    const bySubject = results.get(evidence) ?? new WeakMap<S, Attempt<T>>();
-    results.set(evidence, bySubject);
-    const result = bySubject.get(subject) ?? attempt(() => step(subject, evidence));
-    bySubject.set(subject, result);
+    const results = resultsOf(evidence);
+    let result = results.get(subject);
+    if (!result) {
+      result = attempt(() => step(subject, evidence));
+      results.set(subject, result);
+    }
     return unwrap(result);
   };
 }

@@ -43,8 +43,12 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 export function onceFor<K extends object, V>(make: (key: K) => V): (key: K) => V {
   const made = new WeakMap<K, V>();
   return (key) => {
-    if (!made.has(key)) made.set(key, make(key));
-    return made.get(key) as V;
+    let value = made.get(key);
+    if (value === undefined && !made.has(key)) {
+      value = make(key);
+      made.set(key, value);
+    }
+    return value as V;
   };
 }
 

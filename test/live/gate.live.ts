@@ -1,3 +1,5 @@
+import { cpSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import type { Mesh } from "./lab.js";
@@ -152,6 +154,8 @@ describe.each<Mesh>(["linkerd", "istio"])("%s", (mesh) => {
     await shop.kubectl("apply", "-f", file);
     expect((await shop.judge(["gate", "-f", file])).found).toEqual([]);
     expect(await shop.sh("in_caller curl -s http://web/")).toMatch(/^web-v1/);
+    if (process.env.MESHDX_KEEP)
+      cpSync(join(shop.folder, "history"), join(process.env.MESHDX_KEEP, mesh), { recursive: true });
     const compared = await shop.ask(["diff", first, second]);
     expect(compared).toMatchObject({ exitCode: 1, stdout: expect.stringMatching(/web-v1.*web-v2/s) });
   });
@@ -167,6 +171,43 @@ describe.each<Mesh>(["linkerd", "istio"])("%s", (mesh) => {
     const { exitCode, found, report } = await watching;
     expect([exitCode, found]).toEqual([1, ["istio/config-rejected EnvoyFilter/tweak"]]);
     expect(report.guard.signals.find(({ name }) => name === "nacks").state).not.toBe("ok");
+  });
+
+  test("a lock-out trips guard, though it works as written", async () => {
+    const onWeb = "{matchLabels: {app: web}}";
+    const file = shop.file(
+      "closed.yaml",
+      mesh === "istio"
+        ? security("AuthorizationPolicy", "closed", `selector: ${onWeb}`)
+        : policy("Server", "closed", `podSelector: ${onWeb}, port: http`),
+    );
+    onTestFinished(shop.watchCalls().stop);
+    await shop.kubectl("apply", "-f", file);
+    onTestFinished(() => shop.kubectl("delete", "-f", file));
+    const { exitCode, found } = await shop.judge(["guard", "--for", "1m", "--interval", "2s", "--tolerance", "3s"]);
+    expect([exitCode, found[0]]).toEqual([1, expect.stringMatching(/^change\/calls-denied Deployment\/web-v/)]);
+  });
+
+  test("a rollback takes away an annotation, whether an apply or a hand added it", async () => {
+    const key = mesh === "istio" ? "networking.istio.io/exportTo" : "timeout.linkerd.io/request";
+    const value = mesh === "istio" ? "." : "5s";
+    const apply = (annotations: string) =>
+      shop.sh(
+        `apply <<<'{apiVersion: v1, kind: Service, metadata: {name: spare, annotations: {${annotations}}}, spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: 8080}]}}'`,
+      );
+    onTestFinished(() => shop.kubectl("delete", "service/spare"));
+    await apply("");
+    await shop.judge(["gate", "--record"]);
+    for (const add of [
+      () => shop.kubectl("annotate", "service/spare", `${key}=${value}`),
+      () => apply(`${key}: "${value}"`),
+    ]) {
+      await add();
+      const { stdout } = await shop.ask(["history", "rollback", "latest", "-n", shop.ns]);
+      const patch = /kubectl .* patch .*/.exec(stdout)?.[0];
+      await (patch ? shop.sh(patch) : shop.kubectl("apply", "-f", shop.file("rollback.yaml", stdout)));
+      expect(await shop.sh("k get service/spare -o json | jq -c '.metadata.annotations | keys'")).not.toContain(key);
+    }
   });
 
   test("a rolling update does not trip guard", async () => {

@@ -1,4 +1,5 @@
-import { compileRustRegex, regexTokens } from "../../support/rust-regex.js";
+import { onceFor } from "../../support/collections.js";
+import { type CompiledRegex, compileRustRegex, regexTokens } from "../../support/rust-regex.js";
 import { compilePathRegex } from "./profile.js";
 
 const VARIANTS = 12;
@@ -7,11 +8,14 @@ const CHARACTERS = [..."a7/Z-x0_.~f%"];
 const OPEN_ENDED_COUNTS = [1, 3, 0, 8];
 const MOST_REPEATS = 64;
 
+const fittingIn = onceFor((compiled: CompiledRegex) =>
+  CHARACTERS.filter((character) => compiled.valid && compiled.regex.test(character)),
+);
+
 function characterFor(token: string, choice: number): string {
   if (token.length === 1 && token !== ".") return token;
   if (/^\\[^\w]$/.test(token)) return token.slice(1);
-  const compiled = compileRustRegex(token);
-  const fitting = CHARACTERS.filter((character) => compiled.valid && compiled.regex.test(character));
+  const fitting = fittingIn(compileRustRegex(token));
   return fitting[choice % fitting.length] ?? token.replace(/^\[/, "").charAt(0);
 }
 
@@ -51,7 +55,8 @@ function generate(tokens: string[], variant: number): string {
 export function samplePaths(pathRegex: string): string[] {
   const compiled = compilePathRegex(pathRegex);
   if (!compiled.valid) return [];
-  const samples = Array.from({ length: VARIANTS }, (_, variant) => generate(regexTokens(pathRegex.trim()), variant));
+  const tokens = regexTokens(pathRegex.trim());
+  const samples = Array.from({ length: VARIANTS }, (_, variant) => generate([...tokens], variant));
   const asPaths = samples.map((sample) => (sample.startsWith("/") ? sample : `/${sample}`));
   return [...new Set(asPaths)].filter((path) => compiled.regex.test(path));
 }

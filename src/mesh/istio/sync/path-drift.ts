@@ -4,7 +4,7 @@ import type { FieldPath } from "../../../evidence/envoy/messages.js";
 import type { Resource, ResourceSet } from "../../../evidence/envoy/resources.js";
 import { derived, type Evidence } from "../../../evidence/evidence.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
-import { groupBy, uniqueBy } from "../../../support/collections.js";
+import { groupBy, onceFor, uniqueBy } from "../../../support/collections.js";
 import { configOf } from "../../envoy/config.js";
 import { differences } from "../../envoy/drift.js";
 import { unlessGone } from "../../kube/pods.js";
@@ -59,16 +59,30 @@ function partsOf({ role, call, trace: held }: Hop, set: ResourceSet): PathPart[]
   return parts.filter((part) => part !== undefined);
 }
 
+// Each set is made once, since indexing it for every hop would take time by the square of the Services.
+
 /** What is warming has arrived, so it counts as held. */
-function heldParts(hop: Hop, { resources, warming, complete }: Dump): PathPart[] {
-  return partsOf(hop, { resources: uniqueBy([...warming, ...resources], keyOf), complete });
-}
+const heldSet = onceFor(
+  ({ resources, warming, complete }: Dump): ResourceSet => ({
+    resources: uniqueBy([...warming, ...resources], keyOf),
+    complete,
+  }),
+);
+
+const isOwn = ({ type, isStatic }: Resource): boolean => isStatic || type === "sds" || type === "ecds";
 
 /** The bootstrap, secrets and filter configs are not asked of istiod, so the proxy's own stand in. */
+const servedSet = onceFor((served: readonly Resource[]) =>
+  onceFor(
+    ({ resources, complete }: Dump): ResourceSet => ({
+      resources: [...served.filter((each) => !isOwn(each)), ...resources.filter(isOwn)],
+      complete,
+    }),
+  ),
+);
+
 export function servedParts(hop: Hop, pod: Pod, replica: Pod, evidence: Evidence): PathPart[] {
-  const isOwn = ({ type, isStatic }: Resource): boolean => isStatic || type === "sds" || type === "ecds";
-  const served = servedTo(pod, replica, evidence).resources.filter((each) => !isOwn(each));
-  return partsOf(hop, { resources: [...served, ...hop.dump.resources.filter(isOwn)], complete: hop.dump.complete });
+  return partsOf(hop, servedSet(servedTo(pod, replica, evidence).resources)(hop.dump));
 }
 
 export const keyOf = ({ type, name }: { type: string; name: string }): string => `${type} ${name}`;
@@ -122,7 +136,7 @@ export const stalenessAt = derived((hop: Hop, evidence): Staleness[] =>
     const look = (sample: Evidence): [PathPart[], PathPart[]] =>
       together(
         () => servedParts(hop, pod, replica, sample),
-        () => heldParts(hop, dumpOf(pod, sample)),
+        () => partsOf(hop, heldSet(dumpOf(pod, sample))),
       );
     const found = unlessGone(pod, evidence, () => lastingDifferences(look, evidence));
     return found?.length ? [{ pods, replica, found }] : [];

@@ -29,8 +29,9 @@ import { answers } from "../wording.js";
 /** The secret that a branch's cluster, warming or not, has asked istiod for and does not hold. */
 function awaited({ hop, leg }: ProxiedBranch, evidence: Evidence): string | undefined {
   const dump = dumpOf(hop.pod, evidence);
-  return [...dump.resources, ...dump.warming]
-    .filter(({ type, name }) => type === "cds" && name === leg.name)
+  const warming = dump.warming.filter(({ type, name }) => type === "cds" && name === leg.name);
+  return [configOf(dump).find("cds", leg.name) ?? [], warming]
+    .flat()
     .flatMap((cluster) => referencesOf(cluster))
     .find(({ type, name }) => type === "sds" && name.startsWith("kubernetes://") && !configOf(dump).find(type, name))
     ?.name;
