@@ -135,14 +135,16 @@ export function eachOf<S extends Subject, Q extends object>(
   id = "objects",
 ): Runner<Q> {
   // A rule that has finished is not run again while others still wait for answers.
-  return derived((question: Q, evidence): Outcome[] =>
-    mapTogether(subjects.find(question, evidence), (subject): Outcome => {
+  return derived((question: Q, evidence): Outcome[] => {
+    // A sweep's later looks read even the lists anew, and may find the time up.
+    const found = attempt(() => subjects.find(question, evidence));
+    return mapTogether(found.ok ? found.value : [found], (subject): Outcome => {
       if (!subject.ok) return { obstacle: subject.obstacle };
       const { scope } = subject.value;
       const result = guarded(id, () => check(subject.value, evidence));
       return result.ok ? { scope, drafts: result.value } : { scope, obstacle: result.obstacle };
-    }),
-  );
+    });
+  });
 }
 
 export function defineRule<S extends Subject, Q extends object>({
