@@ -119,7 +119,13 @@ function causes(cause: Node, symptom: Node): boolean {
   // A control plane's scope is everything, and yet it serves only its own validators.
   const isOnOtherAxis = symptom.rule.axis === "write" && cause.rule.axis !== "write";
   if (isOnOtherAxis && !cause.rule.id.startsWith(`${symptom.draft.partOf}/`)) return false;
-  return symptom.scopes.every((scope) => cause.scopes.some((other) => related(scope, other)));
+  // A sweep asks the replicas about a Service once, apart from the callers that show what comes of their answer.
+  const isOfItsServices =
+    cause.rule.stage === "control-plane" &&
+    cause.rule.views.every((view) => view !== "held") &&
+    symptom.services.length > 0 &&
+    symptom.services.every((service) => cause.services.includes(service));
+  return isOfItsServices || symptom.scopes.every((scope) => cause.scopes.some((other) => related(scope, other)));
 }
 
 function nested(nodes: readonly Node[], asked: Asked): Node[] {
