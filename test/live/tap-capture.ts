@@ -1,10 +1,10 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { tapSubscription } from "../../src/evidence/linkerd/tap-api.js";
+import { readAdmin } from "../../src/probes/admin-http.js";
 import { readFromApi, sendToApi } from "../../src/probes/kube-api.js";
 import { connect } from "../../src/probes/kube-connection.js";
 import { loadContext } from "../../src/probes/kubeconfig.js";
-import { readFromPod } from "../../src/probes/pod-http.js";
 import { RAW_TAP, type RawTap } from "../commands/linkerd/tap-server.js";
 
 /** Saves what the API server sends for a tap of deploy/web, byte for byte, for a local server to send again. */
@@ -28,7 +28,12 @@ export async function captureRawTap(kubeconfig: string, namespace: string, forMs
     objects[path] = String(answer.value);
   }
   const pod = /"name":"(web-\w+-\w+)"/.exec(objects[pods] ?? "")?.[1] ?? "";
-  const metrics = await readFromPod(kube, { namespace, pod, port: 4191 }, "/metrics", 10_000, signal);
+  const metrics = await readAdmin(
+    async () => kube,
+    { peer: { namespace, pod, port: 4191 }, path: "/metrics" },
+    10_000,
+    signal,
+  );
   if (!metrics.ok) throw new Error(metrics.detail);
   kube.agent.destroy();
   mkdirSync("test/recordings/tap", { recursive: true });
