@@ -134,7 +134,10 @@ test("too few healthy endpoints are a breach, and what a rolling update takes aw
     pods(true, true, false, false),
     pods(true, true, true, false),
   ];
-  expect(inTurn([whole], [half], [half], [half]).found[0]).toBe("change/endpoints-unhealthy");
+  expect(inTurn([whole], [half], [half], [half]).found).toEqual([
+    "change/endpoints-unhealthy",
+    "linkerd/proxy-uncertified",
+  ]);
   const strictly = (...steps: w.Step[]) =>
     guard(
       [[whole], steps].map((each) => ({ steps: each })),

@@ -65,7 +65,7 @@ function applicable(wanted: Manifest, live: Manifest): Fields {
 function whyNotApply(wanted: Manifest, manifest: Fields, { source, written }: LiveObject): string | undefined {
   const { annotations, meshAnnotations, nulls, ports } = written.lastApplied;
   if (annotations.length > 0) return `an apply would strip its annotations ${listOf(annotations)}`;
-  // kubectl sends a null only where the last applied manifest had none.
+  // kubectl sends a null only where the last applied manifest had none, and drops only the annotations that it had.
   const stuck = [
     ...nullsIn(manifest).filter((field) => nulls.includes(field)),
     ...Object.keys(manifestOf(source).metadata.annotations).filter(

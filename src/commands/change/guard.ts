@@ -106,20 +106,27 @@ async function keepWatch(
 
 /** The flags that say where to look, which the rollback needs too. A node's metadata may hold a secret, and is left out. */
 const CARRIED = [
-  ...["selector", "mesh", "meshNamespace", "context", "kubeconfig", "as", "asGroup", "store", "admin", "xds"],
-  ...[
-    "bootstrap",
-    "nodeId",
-    "nodeCluster",
-    "protocol",
-    "perType",
-    "tls",
-    "ca",
-    "serverName",
-    "cert",
-    "key",
-    "tokenFile",
-  ],
+  "selector",
+  "mesh",
+  "meshNamespace",
+  "context",
+  "kubeconfig",
+  "as",
+  "asGroup",
+  "store",
+  "admin",
+  "xds",
+  "bootstrap",
+  "nodeId",
+  "nodeCluster",
+  "protocol",
+  "perType",
+  "tls",
+  "ca",
+  "serverName",
+  "cert",
+  "key",
+  "tokenFile",
 ];
 
 function rollbackCommand({ id }: Version, flags: GuardFlags, { sweeps: [sweep] }: Watch): string {

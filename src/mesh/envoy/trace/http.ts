@@ -57,6 +57,9 @@ function overridesOf(name: string, { route, host, table }: Trace): { disabled: b
   });
 }
 
+const overrideOf = (name: string, trace: Trace): Place<JsonObject> | undefined =>
+  overridesOf(name, trace).find(({ place }) => place)?.place;
+
 function tableOf(manager: Place<ConnectionManager>, config: Config): Place<RouteTable> | undefined {
   const { route_config, rds } = manager.value;
   if (route_config) return within(manager, route_config, "route_config");
@@ -185,7 +188,6 @@ export function traceHttp(trace: Trace, manager: Place<ConnectionManager>, upstr
   for (const [index, filter] of (manager.value.http_filters ?? []).entries()) {
     const place = within(manager, filter, "http_filters", index);
     if (overridesOf(filter.name ?? "", first)[0]?.disabled ?? filter.disabled) continue;
-    const override = overridesOf(filter.name ?? "", trace).find((each) => each.place);
     const found = filterUse(place, true, upstream.config);
     if (!found)
       return {
@@ -195,7 +197,7 @@ export function traceHttp(trace: Trace, manager: Place<ConnectionManager>, upstr
         detail: `the config of filter ${filter.name} has not arrived`,
         place,
       };
-    const use = { ...found, override: override?.place };
+    const use = { ...found, override: overrideOf(filter.name ?? "", trace) };
     const metadata = stream.metadata;
     trace.filters.push(use);
     const ending = runFilter(use, stream);
@@ -222,9 +224,7 @@ export function followRoute(trace: Trace, route: Place<Route>, upstream: Upstrea
     route,
     ending,
     filters: trace.filters.map((use) =>
-      use.isHttp
-        ? { ...use, override: overridesOf(use.name, { ...trace, route }).find(({ place }) => place)?.place }
-        : use,
+      use.isHttp ? { ...use, override: overrideOf(use.name, { ...trace, route }) } : use,
     ),
     legs: request && !ending ? legsOf(route, { ...trace.stream, request }, upstream) : [],
   };
