@@ -7,17 +7,6 @@ const { Script } = require("node:vm");
 const DIST = join(__dirname, "..", "dist");
 const chunks = new Map();
 
-/** Each call into another chunk would go through two getters. Only an export that is set up on demand still needs them. */
-function withoutGetters(exports) {
-  const plain = { __esModule: true };
-  for (const [name, value] of Object.entries(exports))
-    Object.defineProperty(plain, name, {
-      enumerable: true,
-      ...(value === undefined ? { get: () => exports[name] } : { value }),
-    });
-  return plain;
-}
-
 function load(name) {
   if (!name.startsWith("./")) return require(name);
   if (!chunks.has(name)) {
@@ -28,7 +17,6 @@ function load(name) {
     const chunk = { path, script, exports: {} };
     chunks.set(name, chunk);
     script.runInThisContext()(chunk, load, DIST);
-    chunk.exports = withoutGetters(chunk.exports);
   }
   return chunks.get(name).exports;
 }

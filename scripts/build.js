@@ -5,6 +5,8 @@ import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build, transform } from "esbuild";
 import { fromSource } from "./from-source.js";
+import { withLateSpreads } from "./late-spreads.js";
+import { linked } from "./link-chunks.js";
 
 /** Modules that are imported at once and that most runs never use, with the names that are used of each. */
 const RARELY_NEEDED = {
@@ -67,7 +69,7 @@ const { metafile, outputFiles } = await build({
 
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
-for (const { path, text } of outputFiles) {
+for (const { path, text } of linked(outputFiles)) {
   const { code } = await transform(text, {
     format: "cjs",
     target: "node20",
@@ -76,7 +78,7 @@ for (const { path, text } of outputFiles) {
     supported: { "dynamic-import": false },
     define: { "import.meta.dirname": "__dirname" },
   });
-  writeFileSync(path, `(function (module, require, __dirname) {${code}})`);
+  writeFileSync(path, `(function (module, require, __dirname) {${withLateSpreads(code)}})`);
 }
 
 for (const path of Object.keys(JSON.parse(readFileSync("src/commands/demo-incidents.json", "utf8")))) {
@@ -87,7 +89,8 @@ const { RULES } = await fromSource('export { RULES } from "./src/rules/index.js"
 const pages = RULES.map(({ id, axis, stage, views, explains, page }) => ({ id, axis, stage, views, explains, page }));
 writeFileSync("dist/rules.json", JSON.stringify(pages));
 
-execFileSync(process.execPath, ["scripts/write-caches.cjs"], { stdio: ["ignore", "ignore", "inherit"] });
+for (const args of [["demo"], ["validate", "--offline", "-f", "test/support/valid-objects.yaml"]])
+  execFileSync(process.execPath, ["scripts/write-caches.cjs", ...args], { stdio: ["ignore", "ignore", "inherit"] });
 
 const packages = new Set(
   Object.keys(metafile.inputs).flatMap((path) => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
+import { RE2JS } from "re2js";
 import { describe, expect, test } from "vitest";
 import { keepPod } from "../src/evidence/kube-redaction.js";
 import { ROUTES } from "../src/evidence/linkerd/resources.js";
@@ -17,11 +18,28 @@ import {
   splitHostPort,
 } from "../src/support/ip.js";
 import { isSlipFor } from "../src/support/nearest.js";
+import { compileRe2 } from "../src/support/re2.js";
 import { compileRustRegex } from "../src/support/rust-regex.js";
 import { printable, shellCommand } from "../src/support/text.js";
 
 const SEEDED = { seed: 1, numRuns: 200 };
 const anyText = fc.string({ unit: "binary" });
+
+test("a pattern is valid without being compiled only if it does compile", () => {
+  const pieces = [..."a7/.-_^$*+?[]\\()", "a-z", "z-a", "0-9", "[^/]", "\\d", "\\.", "\\y", "{2}"];
+  const compiles = (pattern) => {
+    try {
+      return Boolean(RE2JS.compile(pattern));
+    } catch {
+      return false;
+    }
+  };
+  const patterns = fc.array(fc.constantFrom(...pieces), { maxLength: 6 }).map((parts) => parts.join(""));
+  fc.assert(
+    fc.property(patterns, (pattern) => compileRe2(pattern).valid === compiles(pattern)),
+    { ...SEEDED, numRuns: 5000 },
+  );
+});
 
 describe("Rust's regex dialect", () => {
   // Each verdict is that of the regex crate 1.12.4, which the proxy uses.

@@ -1,4 +1,4 @@
-import { mapTogether, optional } from "../evidence/attempt.js";
+import { flatMapTogether, mapTogether, optional } from "../evidence/attempt.js";
 import { hostStates } from "../evidence/envoy/admin.js";
 import { adminOf, type PlainEnvoy } from "../evidence/envoy/proxy.js";
 import { referencesOf } from "../evidence/envoy/references.js";
@@ -88,7 +88,7 @@ function legsOf(object: KubeObject, meshNamespace: string | undefined, evidence:
 function inMesh(watch: Watch, evidence: Evidence): Backend[] {
   const holdings = holdingsOf(watch, evidence);
   const objects = unique(holdings.flatMap((holding) => holding.objects));
-  const legs = mapTogether(objects, (object) => legsOf(object, watch.sweeps[0]?.meshNamespace, evidence)).flat();
+  const legs = flatMapTogether(objects, (object) => legsOf(object, watch.sweeps[0]?.meshNamespace, evidence));
   const byEntrance = groupBy(
     legs.filter(({ weight }) => weight > 0),
     ({ entrance }) => entrance,
@@ -113,7 +113,7 @@ function inMesh(watch: Watch, evidence: Evidence): Backend[] {
 }
 
 function ofEnvoys(envoys: readonly PlainEnvoy[], evidence: Evidence): Backend[] {
-  const resources = mapTogether(envoys, (envoy) => dumpOf(envoy, evidence).resources).flat();
+  const resources = flatMapTogether(envoys, (envoy) => dumpOf(envoy, evidence).resources);
   const named = resources.flatMap((each) => (each.type === "lds" || each.type === "rds" ? referencesOf(each) : []));
   const clusters = unique(named.flatMap(({ type, name }) => (type === "cds" ? [name] : [])));
   return clusters.map((name) => ({ name, entrance: name, share: 1, isRouted: true }));

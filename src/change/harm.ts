@@ -3,7 +3,7 @@ import { type Examination, type Inventory, keeping, type Run, raisedIn } from ".
 import { toFindings } from "../diagnosis/findings.js";
 import type { Finding } from "../diagnosis/report.js";
 import { examineSweep } from "../diagnosis/sweep/examine.js";
-import { attempt, mapTogether } from "../evidence/attempt.js";
+import { attempt, flatMapTogether, mapTogether } from "../evidence/attempt.js";
 import type { PlainEnvoy } from "../evidence/envoy/proxy.js";
 import { XDS_TYPES } from "../evidence/envoy/resources.js";
 import { derived, type Evidence } from "../evidence/evidence.js";
@@ -55,7 +55,7 @@ function joined(inventories: readonly Inventory[]): Inventory | undefined {
 export function examineWatch(watch: Watch, evidence: Evidence): Examination {
   const header = { subject: scopeOf(watch), paths: [] };
   if (watch.envoys.length > 0) {
-    const runs = mapTogether(watch.envoys, (envoy) => ofEnvoy(envoy, evidence)).flat();
+    const runs = flatMapTogether(watch.envoys, (envoy) => ofEnvoy(envoy, evidence));
     const unasked = "no call was named";
     return {
       ...header,

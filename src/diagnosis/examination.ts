@@ -1,4 +1,4 @@
-import { mapTogether, type Obstacle } from "../evidence/attempt.js";
+import { flatMapTogether, type Obstacle } from "../evidence/attempt.js";
 import type { Evidence } from "../evidence/evidence.js";
 import type { Question } from "../evidence/question.js";
 import type { Axis, Draft, Outcome, Rule, RuleInfo } from "../rules/rule.js";
@@ -57,13 +57,13 @@ export function askedIn({ target, status, context }: Pick<Question, "target" | "
 }
 
 export function runAll<Q>(rules: readonly Rule<Q>[], question: Q, evidence: Evidence): Run[] {
-  return mapTogether(rules, (rule) => rule.run(question, evidence).map((outcome) => ({ rule, outcome }))).flat();
+  return flatMapTogether(rules, (rule) => rule.run(question, evidence).map((outcome) => ({ rule, outcome })));
 }
 
 export const draftsOf = ({ outcome }: Run): Draft[] => ("drafts" in outcome ? outcome.drafts : []);
 
 export function mapDrafts(run: Run, step: (draft: Draft) => Draft[]): Run {
-  return "drafts" in run.outcome
+  return "drafts" in run.outcome && run.outcome.drafts.length > 0
     ? { ...run, outcome: { ...run.outcome, drafts: run.outcome.drafts.flatMap(step) } }
     : run;
 }

@@ -75,6 +75,13 @@ export function mapTogether<T, R>(items: readonly T[], step: (item: T) => R): R[
   return results;
 }
 
+export function flatMapTogether<T, R>(items: readonly T[], step: (item: T) => readonly R[]): R[] {
+  const results: R[] = [];
+  // Array.prototype.flat takes several times as long, and rules come through here for every subject.
+  for (const some of mapTogether(items, step)) for (const each of some) results.push(each);
+  return results;
+}
+
 export function together<T extends unknown[]>(...steps: { [K in keyof T]: () => T[K] }): T {
   return mapTogether(steps, (step) => step()) as T;
 }

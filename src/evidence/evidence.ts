@@ -1,4 +1,4 @@
-import { onceFor } from "../support/collections.js";
+import { onceFor, remembered } from "../support/collections.js";
 import { messageOf } from "../support/errors.js";
 import { type Attempt, attempt, MissingEvidence, Pending, SecondLook, unwrap } from "./attempt.js";
 import { gap, type Observation, observed } from "./observation.js";
@@ -166,9 +166,7 @@ export function keyed<A extends unknown[], T>(
 ): typeof step {
   const resultsOf = onceFor((_: Evidence) => new Map<string, Attempt<T>>());
   return (...args) => {
-    const [results, key] = [resultsOf(args.at(-1) as Evidence), keyOf(...args)];
-    const result = results.get(key) ?? attempt(() => step(...args));
-    results.set(key, result);
-    return unwrap(result);
+    const results = resultsOf(args.at(-1) as Evidence);
+    return unwrap(remembered(results, keyOf(...args), () => attempt(() => step(...args))));
   };
 }

@@ -1,3 +1,4 @@
+import { onceFor, remembered } from "../support/collections.js";
 import type { KubeObject } from "./kube-objects.js";
 import { keepObject, keepPod, keepService, keepSlice, keepWorkload, type RawObject } from "./kube-redaction.js";
 import type { Query } from "./query.js";
@@ -49,16 +50,13 @@ function listQuery<T>(resource: Resource<T>, namespace: string, selector: Partia
   };
 }
 
-const wholeLists = new WeakMap<Resource<unknown>, Map<string, Query<unknown[]>>>();
+const wholeLists = onceFor((_: Resource<unknown>) => new Map<string, Query<unknown[]>>());
 
 /** A kind whose CRD is not installed has no objects, which is an answer. */
 export function list<T>(resource: Resource<T>, namespace: string, selector?: Selector): Query<T[]> {
   if (selector) return listQuery(resource, namespace, selector);
   // Every rule asks for these about every subject, so each is built once.
-  const byNamespace = wholeLists.get(resource) ?? new Map<string, Query<unknown[]>>();
-  const query = byNamespace.get(namespace) ?? listQuery(resource, namespace);
-  wholeLists.set(resource, byNamespace.set(namespace, query));
-  return query as Query<T[]>;
+  return remembered(wholeLists(resource), namespace, () => listQuery(resource, namespace)) as Query<T[]>;
 }
 
 /** Null when the object does not exist. For a cluster-scoped kind, pass ALL_NAMESPACES. */

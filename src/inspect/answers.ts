@@ -1,5 +1,5 @@
 import { type JsonValue, type Message, toJson } from "@bufbuild/protobuf";
-import { attempt, MissingEvidence, mapTogether, type Obstacle } from "../evidence/attempt.js";
+import { attempt, flatMapTogether, MissingEvidence, type Obstacle } from "../evidence/attempt.js";
 import type { Evidence } from "../evidence/evidence.js";
 import { destinationGet } from "../evidence/linkerd/apis.js";
 import { gap } from "../evidence/observation.js";
@@ -52,12 +52,12 @@ export function repliesOf<F extends Message, T>(
   expectSilence: boolean,
   evidence: Evidence,
 ): Reply<T>[] {
-  return mapTogether(replicas, ({ name, [topic.controller]: peer }): Reply<T>[] => {
+  return flatMapTogether(replicas, ({ name, [topic.controller]: peer }): Reply<T>[] => {
     if (!peer) return [];
     const replica = "address" in peer ? peer.address : name;
     const reply = attempt(() => replyOf(topic, peer, expectSilence, evidence));
     return [reply.ok ? { replica, ...reply.value } : { replica, obstacle: reply.obstacle }];
-  }).flat();
+  });
 }
 
 /** How `served` differs from `expected`. */

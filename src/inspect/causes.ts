@@ -1,7 +1,7 @@
 import { askedIn } from "../diagnosis/examination.js";
 import { type Raised, toFindings } from "../diagnosis/findings.js";
 import type { Finding } from "../diagnosis/report.js";
-import { mapTogether, optional } from "../evidence/attempt.js";
+import { flatMapTogether, mapTogether, optional } from "../evidence/attempt.js";
 import type { Evidence } from "../evidence/evidence.js";
 import type { Question, ServiceTarget, Target } from "../evidence/question.js";
 import { findPod, portNumbers } from "../mesh/kube/pods.js";
@@ -91,11 +91,11 @@ function raisedBy(question: Question, sections: readonly Section[], evidence: Ev
 
 export function causesOf(inquiry: Inquiry, sections: readonly Section[], evidence: Evidence): Finding[] {
   const { from, namespace, maxPods, meshNamespace, context } = inquiry;
-  const targets = mapTogether(sections, (section) => targetsOf(section, inquiry, evidence)).flat();
+  const targets = flatMapTogether(sections, (section) => targetsOf(section, inquiry, evidence));
   const questions = uniqueBy(targets, (target) => JSON.stringify(target)).map(
     (target): Question => ({ target, from, namespace, maxPods, mesh: "linkerd", meshNamespace, context }),
   );
-  const raised = mapTogether(questions, (question) => raisedBy(question, sections, evidence)).flat();
+  const raised = flatMapTogether(questions, (question) => raisedBy(question, sections, evidence));
   // Whoever asks for one stream is asking about its config, so config without effect is an error, as for a named call.
   const isError = ({ rule }: Finding): boolean =>
     raised.some((each) => each.rule.id === rule && each.draft.effect !== "later");

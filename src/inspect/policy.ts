@@ -1,4 +1,4 @@
-import { mapTogether, together } from "../evidence/attempt.js";
+import { flatMapTogether, mapTogether, together } from "../evidence/attempt.js";
 import type { Evidence } from "../evidence/evidence.js";
 import type { PodPort } from "../evidence/query.js";
 import { findPod } from "../mesh/kube/pods.js";
@@ -72,7 +72,7 @@ function inboundSections(targets: readonly InboundTarget[], setting: Setting): I
 export function policySections(setting: Setting): (OutboundSection | InboundSection)[] {
   const { target } = setting.inquiry;
   if (target.type === "workload") return inboundSections(workloadTargets(target, setting), setting);
-  return mapTogether(dialsOf(setting), (dial) => {
+  return flatMapTogether(dialsOf(setting), (dial) => {
     if (setting.inquiry.from && !dial.call)
       setting.remarks.notes.push("No Service's pods are known here, so whether they allow the caller was not checked.");
     const [outbound, inbound = []] = together(
@@ -80,5 +80,5 @@ export function policySections(setting: Setting): (OutboundSection | InboundSect
       () => setting.remarks.orUnknown(() => inboundSections(backendTargets(dial, setting), setting)),
     );
     return [outbound, ...inbound];
-  }).flat();
+  });
 }

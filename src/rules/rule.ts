@@ -1,4 +1,4 @@
-import { type Attempt, attempt, mapTogether, type Obstacle, Pending } from "../evidence/attempt.js";
+import { type Attempt, attempt, flatMapTogether, mapTogether, type Obstacle, Pending } from "../evidence/attempt.js";
 import { derived, type Evidence } from "../evidence/evidence.js";
 import type { KubeObject } from "../evidence/kube-objects.js";
 import { list, type Resource } from "../evidence/kube-queries.js";
@@ -184,10 +184,10 @@ export function expand<P, S, Q extends object>(
   children: (parent: P, evidence: Evidence) => S[],
 ): Subjects<S, Q> {
   const find = derived((question: Q, evidence) =>
-    mapTogether(parents.find(question, evidence), (parent): Attempt<S>[] => {
+    flatMapTogether(parents.find(question, evidence), (parent): Attempt<S>[] => {
       const found = parent.ok ? guarded("model", () => children(parent.value, evidence)) : parent;
       return found.ok ? found.value.map((value) => ({ ok: true, value })) : [found];
-    }).flat(),
+    }),
   );
   return { find };
 }
@@ -200,5 +200,5 @@ export function only<S, Q extends object>(
 }
 
 export function anyOf<S, Q>(...kinds: Subjects<S, Q>[]): Subjects<S, Q> {
-  return { find: (question, evidence) => mapTogether(kinds, (subjects) => subjects.find(question, evidence)).flat() };
+  return { find: (question, evidence) => flatMapTogether(kinds, (subjects) => subjects.find(question, evidence)) };
 }

@@ -14,7 +14,12 @@ export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<
 }
 
 export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => string): T[] {
-  return [...groupBy(items, keyOf).values()].map(([first]) => first);
+  const firsts = new Map<string, T>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!firsts.has(key)) firsts.set(key, item);
+  }
+  return [...firsts.values()];
 }
 
 export function sum(numbers: readonly number[]): number {
@@ -39,6 +44,16 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** What `store` holds under `key`, which is made the first time. */
+export function remembered<K, V extends object>(store: Map<K, V>, key: K, make: () => V): V {
+  let value = store.get(key);
+  if (!value) {
+    value = make();
+    store.set(key, value);
+  }
+  return value;
+}
+
 /** Memoises by identity, for what is worked out from a list or an object that never changes. */
 export function onceFor<K extends object, V>(make: (key: K) => V): (key: K) => V {
   const made = new WeakMap<K, V>();
@@ -56,16 +71,12 @@ export function onceFor<K extends object, V>(make: (key: K) => V): (key: K) => V
 export function indexedBy<T>(
   keysOf: (item: T) => readonly string[],
 ): <U extends T>(items: readonly U[], key: string) => U[] {
-  const indexOf = onceFor((items: readonly T[]) =>
-    groupBy(
-      items.flatMap((item) => unique(keysOf(item)).map((key) => ({ key, item }))),
-      ({ key }) => key,
-    ),
-  );
-  return <U extends T>(items: readonly U[], key: string) =>
-    indexOf(items)
-      .get(key)
-      ?.map(({ item }) => item as U) ?? [];
+  const indexOf = onceFor((items: readonly T[]) => {
+    const index = new Map<string, T[]>();
+    for (const item of items) for (const key of new Set(keysOf(item))) remembered(index, key, () => []).push(item);
+    return index;
+  });
+  return <U extends T>(items: readonly U[], key: string) => (indexOf(items).get(key)?.slice() ?? []) as U[];
 }
 
 export function chunksOf<T>(items: readonly T[], size: number): T[][] {

@@ -1,5 +1,6 @@
-import { RE2JS } from "re2js";
+import type { RE2JS } from "re2js";
 import { messageOf, Unmodelled } from "./errors.js";
+import { checkedProgram } from "./plain-regex.js";
 
 export type CompiledRe2 = { valid: true; regex: RE2JS } | { valid: false; reason: string };
 
@@ -10,7 +11,13 @@ function compile(pattern: string): CompiledRe2 {
   // \C, any one byte, is valid in Envoy's RE2 and absent from this port of it. On ASCII the two read alike.
   const portable = pattern.replace(/\\./gs, (sequence) => (sequence === "\\C" ? "(?s:.)" : sequence));
   try {
-    return { valid: true, regex: RE2JS.compile(portable) };
+    const program = checkedProgram(portable);
+    return {
+      valid: true,
+      get regex() {
+        return program();
+      },
+    };
   } catch (error) {
     return { valid: false, reason: messageOf(error).replace(/^error parsing regexp: /, "") };
   }

@@ -1,5 +1,6 @@
-import { RE2JS } from "re2js";
+import type { RE2JS } from "re2js";
 import { messageOf, Unmodelled } from "./errors.js";
+import { checkedProgram } from "./plain-regex.js";
 
 export interface Regex {
   /** Matches somewhere in the text. */
@@ -58,18 +59,18 @@ function compile(pattern: string): CompiledRegex {
   if (tokens.some(differsBetweenDialects)) throw unmodelled(pattern);
   const reason = tokens.map(refusal).find(Boolean);
   if (reason) return { valid: false, reason };
-  let compiled: RE2JS;
+  let program: () => RE2JS;
   try {
-    compiled = RE2JS.compile(pattern);
+    program = checkedProgram(pattern);
   } catch (error) {
     if (!ERRORS_IN_BOTH_DIALECTS.test(messageOf(error))) throw unmodelled(pattern);
     return { valid: false, reason: messageOf(error).replace(/^error parsing regexp: |: `.*$/gs, "") };
   }
   const spans = (text: string): boolean => {
-    const matcher = compiled.matcher(text);
+    const matcher = program().matcher(text);
     return matcher.find() && matcher.start() === 0 && matcher.end() === text.length;
   };
-  return { valid: true, regex: { test: (text) => compiled.matcher(text).find(), spans } };
+  return { valid: true, regex: { test: (text) => program().matcher(text).find(), spans } };
 }
 
 const compiledPatterns = new Map<string, CompiledRegex>();

@@ -1,4 +1,12 @@
-import { ahead, attempt, mapTogether, NotChecked, optional, together } from "../../evidence/attempt.js";
+import {
+  ahead,
+  attempt,
+  flatMapTogether,
+  mapTogether,
+  NotChecked,
+  optional,
+  together,
+} from "../../evidence/attempt.js";
 import { envoyStats } from "../../evidence/envoy/admin.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
@@ -156,10 +164,10 @@ function proxiesOf({ install, pods, chosen }: Flock, aim: Aim, evidence: Evidenc
       : undefined;
   const rank = (row: ProxySync): number[] => [Number(!hasRejected(row)), Number(row.role !== "router")];
   const strangers = (rows ?? []).filter(({ proxy }) => !own.has(proxy)).sort((a, b) => compareRanks(rank(a), rank(b)));
-  const elsewhere = mapTogether(uniqueBy(strangers, namespaceIn).slice(0, MOST_ELSEWHERE), (row) => {
+  const elsewhere = flatMapTogether(uniqueBy(strangers, namespaceIn).slice(0, MOST_ELSEWHERE), (row) => {
     const pod = optional(() => findPod(namespaceIn(row), row.proxy.slice(0, row.proxy.lastIndexOf(".")), evidence));
     return pod && isProxyRunning(pod) && !isAmbient(pod) && !isStarting(pod, evidence) ? [pod] : [];
-  }).flat();
+  });
 
   const read = siblingGroups([...chosen, ...elsewhere]).flatMap((group) =>
     group.map((pod) => ({ pod, lead: group[0] })),

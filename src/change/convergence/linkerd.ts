@@ -1,5 +1,5 @@
 import { questionsOf } from "../../diagnosis/sweep/units.js";
-import { attempt, mapTogether, NotChecked, together, unwrap } from "../../evidence/attempt.js";
+import { attempt, flatMapTogether, mapTogether, NotChecked, together, unwrap } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { KubeObject, Pod } from "../../evidence/kube-objects.js";
 import type { Server } from "../../evidence/linkerd/objects.js";
@@ -41,9 +41,9 @@ export function callDifferences(call: Call, replica: Pod, withEndpoints: boolean
       : unanswered(served);
   };
   const endpoints = (): string[] =>
-    mapTogether(withEndpoints ? legsOf(routingOf(call, evidence), evidence) : [], (leg) =>
+    flatMapTogether(withEndpoints ? legsOf(routingOf(call, evidence), evidence) : [], (leg) =>
       opensGet(leg, evidence) ? endpointDifferences(leg, replica, evidence) : [],
-    ).flat();
+    );
   return together(() => profileDifferences(call, replica, evidence), outbound, endpoints)
     .flat()
     .map((text) => `${text}, for ${call.label}`);
@@ -109,7 +109,7 @@ function progressIn(holding: Holding, aim: Aim, evidence: Evidence): Progress {
       lags: [{ stage: "replica", culprit, who: "linkerd-destination", details: ["has no ready replica"] }],
     });
 
-  const calls = mapTogether(questions, (question) => planOf(question, due).calls).flat();
+  const calls = flatMapTogether(questions, (question) => planOf(question, due).calls);
   const withEndpoints = !objects || objects.some((each) => each.kind === "Service" || isWorkload(each));
   const named = (objects ?? []).filter((each): each is Server => each.kind === "Server");
   const ports = (!objects || objects.some(isPolicy) ? pods : []).flatMap((pod) =>
@@ -121,8 +121,7 @@ function progressIn(holding: Holding, aim: Aim, evidence: Evidence): Progress {
   return progressOfEach(replicas.value, (replica) => {
     const looks = [
       ...calls.map(
-        (group) => () =>
-          mapTogether(unwrap(group), (call) => callDifferences(call, replica, withEndpoints, due)).flat(),
+        (group) => () => flatMapTogether(unwrap(group), (call) => callDifferences(call, replica, withEndpoints, due)),
       ),
       ...ports.map((view) => () => portDifferences(view, replica, due)),
     ];

@@ -1,4 +1,4 @@
-import { mapTogether, optional } from "../../evidence/attempt.js";
+import { flatMapTogether, optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Write } from "../../evidence/gate.js";
 import type { KubeObject } from "../../evidence/kube-objects.js";
@@ -20,7 +20,7 @@ const isGated = ({ isChecked, name, replacedBy }: Manifest): boolean =>
   isChecked && replacedBy === undefined && !name.endsWith("-");
 
 export function standingsIn({ manifests }: Change, absent: boolean, evidence: Evidence): Standing[] {
-  return mapTogether(manifests.filter(isGated), (manifest): Standing[] => {
+  return flatMapTogether(manifests.filter(isGated), (manifest): Standing[] => {
     const { object, faults, kind, name, file } = manifest;
     // No rule reads a ReplicaSet.
     if (!object && faults.length === 0) return [];
@@ -35,7 +35,7 @@ export function standingsIn({ manifests }: Change, absent: boolean, evidence: Ev
     const isWritten = absent ? !live : live !== undefined && !difference;
     const surplus = !absent && isWritten && object && live ? (optional(() => surplusOf(object, live)) ?? []) : [];
     return [{ manifest, live, isWritten, isRefused: false, difference, surplus }];
-  }).flat();
+  });
 }
 
 export function unwrittenDraft(standing: Standing, absent: boolean): Draft {

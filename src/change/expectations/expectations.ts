@@ -3,7 +3,7 @@ import { examineEnvoy } from "../../diagnosis/envoy/examine.js";
 import { draftsOf, type Examination, mapDrafts, type Run } from "../../diagnosis/examination.js";
 import { isNotChecked, toUnknown } from "../../diagnosis/obstacles.js";
 import type { ExpectationResult } from "../../diagnosis/report.js";
-import { mapTogether } from "../../evidence/attempt.js";
+import { flatMapTogether, mapTogether } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Expectation, Gate } from "../../evidence/gate.js";
 import type { ObjectRef } from "../../mesh/kube/refs.js";
@@ -176,7 +176,7 @@ function resultOf({ name }: Expectation, runs: readonly Run[]): ExpectationResul
 export function examineExpectations(gate: Gate, evidence: Evidence): { runs: Run[]; results: ExpectationResult[] } {
   const judged = mapTogether(trialsOf(gate, evidence), ({ expectation, trials }) => {
     try {
-      const runs = mapTogether(trials, (trial) => runsOf(expectation, trial, evidence)).flat();
+      const runs = flatMapTogether(trials, (trial) => runsOf(expectation, trial, evidence));
       return { runs, result: resultOf(expectation, runs) };
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;

@@ -1,4 +1,4 @@
-import { mapTogether, unwrap } from "../../evidence/attempt.js";
+import { flatMapTogether, mapTogether, unwrap } from "../../evidence/attempt.js";
 import type { EnvoyQuestion } from "../../evidence/envoy/question.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Question } from "../../evidence/question.js";
@@ -69,7 +69,7 @@ function onLinkerd(call: Call, evidence: Evidence): Fate {
       share,
     })),
     admissions: () =>
-      mapTogether(legs, (leg) => {
+      flatMapTogether(legs, (leg): ReturnType<Fate["admissions"]> => {
         const gates = gatesOf(leg, evidence).filter(({ carriesCall }) => carriesCall);
         if (gates.some(dependsOnCaller)) throw WHO_CALLS;
         const decided = gates.map((gate) => ({
@@ -77,7 +77,7 @@ function onLinkerd(call: Call, evidence: Evidence): Fate {
           by: gate.decision.authorization?.source ?? gate.policy.server,
         }));
         return gates.length > 0 ? decided : [{ isAllowed: true }];
-      }).flat(),
+      }),
     timeoutMs: Math.max(0, rule?.timeouts.requestMs ?? profileRoute?.timeoutMs ?? 0),
     retries: rule?.retry?.limit ?? (profile && profileRoute?.retryable && !budgetFlaw(profile.budget) ? "budget" : 0),
     route: profile?.source ?? policyRoute?.source,
@@ -94,7 +94,7 @@ function ofTrace(trace: Trace): Pick<Fate, "timeoutMs" | "retries"> {
 }
 
 function onIstio(question: Question, evidence: Evidence): Fate[] {
-  return mapTogether(istio.planOf(question, evidence).calls.map(unwrap), (call) => {
+  return flatMapTogether(istio.planOf(question, evidence).calls.map(unwrap), (call) => {
     const journey = journeyOf(call, evidence);
     const [hops, branches] = [journey.hops.map(unwrap), journey.branches.map(unwrap)];
     const backendOf = ({ name, label, leg }: Branch): Fate["backends"][number] => {
@@ -140,7 +140,7 @@ function onIstio(question: Question, evidence: Evidence): Fate[] {
         return { backends: [{ names, share: 1 }], admissions, timeoutMs: 0, retries: 0 };
       });
     return [...routed, ...direct];
-  }).flat();
+  });
 }
 
 export function fatesInMesh(question: Question, evidence: Evidence): Fate[] {

@@ -1,4 +1,4 @@
-import { mapTogether, optional } from "../../evidence/attempt.js";
+import { flatMapTogether, optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import type { Watch } from "../../evidence/watch.js";
@@ -29,11 +29,11 @@ function decisionsOf(pod: Pod, evidence: Evidence): Pick<Tally, "accepted" | "re
 /** The calls that each proxy has admitted and denied. One that cannot be read is left out, and the rules report it. */
 export function admissionsOf(watch: Watch, evidence: Evidence): Tally[] {
   const pods = sampledPods(watch, (pod) => (hasProxy(pod) ? isProxyRunning(pod) : proxyRuns(pod)), evidence);
-  return mapTogether(pods, ({ pod, owner }) => {
+  return flatMapTogether(pods, ({ pod, owner }) => {
     const decisions = optional(() => decisionsOf(pod, evidence));
     const { namespace, name, creationTimestamp } = pod.metadata;
     return decisions ? [{ key: `${namespace} ${name} ${creationTimestamp}`, owner, ...decisions }] : [];
-  }).flat();
+  });
 }
 
 /** Each workload's calls since it began to deny some in every sample. So a long calm does not thin out an outage. */

@@ -25,7 +25,7 @@ export const MEANINGLESS_TAGS = (["scalar", "sequence", "mapping"] as const).map
 export const optionsFor = (schema: Schema): LoadOptions =>
   ({ schema, json: true, maxDepth: MOST_NESTING }) as LoadOptions;
 
-export const countLines = (text: string): number => text.split(/\r\n|\r|\n/).length;
+export const countLines = (text: string): number => 1 + (text.match(/\r\n?|\n/g)?.length ?? 0);
 
 export function tooManyAliases(file: string): UsageError {
   return new UsageError(

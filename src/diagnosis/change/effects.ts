@@ -1,4 +1,4 @@
-import { MissingEvidence, mapTogether, NotChecked, type Obstacle } from "../../evidence/attempt.js";
+import { flatMapTogether, MissingEvidence, mapTogether, NotChecked, type Obstacle } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Change } from "../../evidence/manifest.js";
 import { footprintOf } from "../../mesh/change/footprint.js";
@@ -27,7 +27,7 @@ function judged(holding: Holding, change: Change, evidence: Evidence): Run[] {
     ...surveys.map((question) => () => runAll(LINKERD_CAUSES, question, evidence)),
     () => runAlone(RULES_OF[mesh], shelf, evidence),
   ];
-  return withoutRepeats(condensed(mapTogether(steps, (step) => step()).flat()));
+  return withoutRepeats(condensed(flatMapTogether(steps, (step) => step())));
 }
 
 /** Each is memoised, so that the judgement does not start over as answers arrive. */
@@ -58,28 +58,25 @@ export function effectsOf(change: Change, evidence: Evidence): Effects {
   const reported = new Set<string>();
   const unproven = new Set<string>();
 
-  const runs = outcomes
-    .flatMap((each) => each.runs)
-    .flatMap((run): Run[] => {
-      const { outcome } = run;
-      if ("obstacle" in outcome) {
-        const { obstacle } = outcome;
-        const isOld =
-          obstacle instanceof Unmodelled && oldDoubts.has(obstacle.what) && !obstacle.what.startsWith("bug");
-        // Streams are withheld on purpose, and offline everything is.
-        if (isOld || (obstacle instanceof MissingEvidence && isNotChecked(obstacle))) return [];
-        return [{ rule: run.rule, outcome: { ...outcome, obstacle: unlessBeyond(obstacle, footprint) } }];
-      }
-      const drafts = outcome.drafts.flatMap((draft) => {
-        const key = faultKey(run, draft);
-        const share = blame(draft, oldFaults.has(`${key} ${draft.effect}`));
-        if (share === "unproven") unproven.add(key);
-        if (share === "unproven" || share === "none" || reported.has(key)) return [];
-        reported.add(key);
-        return [{ ...draft, isAskedFor: share === "own" }];
-      });
-      return [{ rule: run.rule, outcome: { ...outcome, drafts } }];
+  const runs = condensed(outcomes.flatMap((each) => each.runs)).flatMap((run): Run[] => {
+    const { outcome } = run;
+    if ("obstacle" in outcome) {
+      const { obstacle } = outcome;
+      const isOld = obstacle instanceof Unmodelled && oldDoubts.has(obstacle.what) && !obstacle.what.startsWith("bug");
+      // Streams are withheld on purpose, and offline everything is.
+      if (isOld || (obstacle instanceof MissingEvidence && isNotChecked(obstacle))) return [];
+      return [{ rule: run.rule, outcome: { ...outcome, obstacle: unlessBeyond(obstacle, footprint) } }];
+    }
+    const drafts = outcome.drafts.flatMap((draft) => {
+      const key = faultKey(run, draft);
+      const share = blame(draft, oldFaults.has(`${key} ${draft.effect}`));
+      if (share === "unproven") unproven.add(key);
+      if (share === "unproven" || share === "none" || reported.has(key)) return [];
+      reported.add(key);
+      return [{ ...draft, isAskedFor: share === "own" }];
     });
+    return [{ rule: run.rule, outcome: { ...outcome, drafts } }];
+  });
   const why =
     change.offline && !change.complete
       ? "the files name or select what they do not hold; pass --complete if they are all that there is"

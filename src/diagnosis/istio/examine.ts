@@ -1,4 +1,4 @@
-import { attempt, mapTogether, together } from "../../evidence/attempt.js";
+import { attempt, flatMapTogether, together } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Question } from "../../evidence/question.js";
 import { planOf } from "../../mesh/istio/plan.js";
@@ -42,7 +42,7 @@ export function examineIstio(question: Question, evidence: Evidence): Examinatio
   const calls = plan.value.calls.flatMap((call) => (call.ok ? [call.value] : []));
   const [runs, paths] = together(
     () => runAll(ISTIO_RULES, question, evidence),
-    () => mapTogether(calls, (call) => pathsOf(call, evidence)).flat(),
+    () => flatMapTogether(calls, (call) => pathsOf(call, evidence)),
   );
   const { status } = question;
   return {

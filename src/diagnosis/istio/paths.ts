@@ -1,4 +1,4 @@
-import { attempt, mapTogether, optional } from "../../evidence/attempt.js";
+import { attempt, flatMapTogether, mapTogether, optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { isFault } from "../../mesh/envoy/call.js";
 import { factsOf } from "../../mesh/envoy/facts.js";
@@ -65,7 +65,7 @@ function admission(hop: Hop): { text: string; state: PathState } {
 const UNPROXIED = { application: "no proxy, so no policy", outside: "outside the mesh" };
 
 function drawLinks(links: readonly Link[], evidence: Evidence): Pick<PathLeg, "policy" | "state"> {
-  const texts = mapTogether(links, (link) => {
+  const texts = flatMapTogether(links, (link) => {
     if (link.receiver === "application" && isMutual(link.tls))
       return [{ text: "mTLS meets no proxy", state: "broken" }];
     if (link.receiver === "application" || link.receiver === "outside")
@@ -75,7 +75,7 @@ function drawLinks(links: readonly Link[], evidence: Evidence): Pick<PathLeg, "p
     return link.receiver === "gateway"
       ? [{ text: "a gateway, drawn below", state: "ok" }]
       : behind.value.map(admission);
-  }).flat();
+  });
   const state = (["broken", "unknown"] as const).find((bad) => texts.some((each) => each.state === bad)) ?? "ok";
   return { policy: unique(texts.map(({ text }) => text)).join("; "), state };
 }

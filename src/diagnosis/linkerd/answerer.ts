@@ -1,4 +1,4 @@
-import { attempt, mapTogether, optional, together } from "../../evidence/attempt.js";
+import { attempt, flatMapTogether, optional, together } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Status } from "../../evidence/question.js";
 import { namesOf } from "../../mesh/kube/refs.js";
@@ -43,7 +43,7 @@ function fromCounters(calls: readonly Call[], status: Status, evidence: Evidence
   if (calls.some((call) => optional(() => redirects(call, status, evidence)))) {
     return { answeredBy: "proxy", evidence: ["a RequestRedirect filter on this route answers with that status"] };
   }
-  const witnessed = (find: (call: Call) => Witness[]): Witness[] => counted(mapTogether(calls, find).flat(), evidence);
+  const witnessed = (find: (call: Call) => Witness[]): Witness[] => counted(flatMapTogether(calls, find), evidence);
   let [application, proxy] = together(
     () => witnessed((call) => applicationWitnesses(call, status, evidence)),
     () => witnessed((call) => proxyWitnesses(call, evidence)),
@@ -51,9 +51,9 @@ function fromCounters(calls: readonly Call[], status: Status, evidence: Evidence
   const seen = describe([...application, ...proxy], evidence);
   if (application.length > 0 && proxy.length > 0) {
     const growing = (witnesses: Witness[]): Witness[] =>
-      mapTogether(witnesses, (witness) =>
+      flatMapTogether(witnesses, (witness) =>
         growth(witness.pods, witness.counter, evidence).count > 0 ? [witness] : [],
-      ).flat();
+      );
     [application, proxy] = together(
       () => growing(application),
       () => growing(proxy),

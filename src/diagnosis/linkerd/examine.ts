@@ -1,4 +1,4 @@
-import { attempt, mapTogether, together } from "../../evidence/attempt.js";
+import { attempt, flatMapTogether, mapTogether, together } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Question } from "../../evidence/question.js";
 import { planOf } from "../../mesh/linkerd/plan.js";
@@ -17,7 +17,7 @@ export function examineLinkerd(question: Question, evidence: Evidence): Examinat
   const groups = plan.value.calls.flatMap((group) => (group.ok ? [group.value] : []));
   const [runs, paths] = together(
     () => runAll(LINKERD_RULES, question, evidence),
-    () => mapTogether(groups, (group) => mapTogether(group, (call) => pathOf(call, group.length > 1, evidence))).flat(),
+    () => flatMapTogether(groups, (group) => mapTogether(group, (call) => pathOf(call, group.length > 1, evidence))),
   );
   const { status } = question;
   return {

@@ -1,4 +1,4 @@
-import { attempt, mapTogether, type Obstacle } from "../../evidence/attempt.js";
+import { attempt, flatMapTogether, type Obstacle } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { istiodPods } from "../../evidence/istio/resources.js";
 import { installOf, replicasOf } from "../../mesh/istio/control-plane.js";
@@ -25,7 +25,7 @@ export function absentIstiods(
   meshNamespace: string | undefined,
   evidence: Evidence,
 ): Obstacle[] {
-  return mapTogether(homesOf(holdings, meshNamespace, evidence), (namespace): Obstacle[] => {
+  return flatMapTogether(homesOf(holdings, meshNamespace, evidence), (namespace): Obstacle[] => {
     const isThere = attempt(
       () =>
         replicasOf(installOf(undefined, namespace), evidence).length > 0 ||
@@ -40,5 +40,5 @@ export function absentIstiods(
         "Install Istio or bring istiod back, or pass --mesh-namespace. If it runs outside this cluster, pass --allow-unknown istiod.",
       ),
     ];
-  }).flat();
+  });
 }

@@ -1,4 +1,4 @@
-import { mapTogether } from "../../evidence/attempt.js";
+import { flatMapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Part, Question, Seats } from "../../evidence/question.js";
 import type { Sweep } from "../../evidence/sweep.js";
@@ -8,7 +8,7 @@ import { consumedBy } from "../../mesh/linkerd/consumed.js";
 import type { Holding } from "../../mesh/sweep/holdings.js";
 import { ISTIO_RULES, LINKERD_RULES } from "../../rules/index.js";
 import type { Draft, Rule, Shelf } from "../../rules/rule.js";
-import { chunksOf, uniqueBy } from "../../support/collections.js";
+import { chunksOf, onceFor, uniqueBy } from "../../support/collections.js";
 import { draftsOf, keeping, type Run, runAll } from "../examination.js";
 import { leadsOf, serviceLead } from "./leads.js";
 import type { Unit } from "./looks.js";
@@ -43,14 +43,16 @@ export function questionsOf(holding: Holding, asking: Asking, seats?: Seats): (Q
   }));
 }
 
+const fromObjects = onceFor((rule: Rule): Rule => ({ ...rule, views: ["declared"] }));
+
 /** What these rules find in the objects alone. */
 export function runAlone(rules: readonly Rule[], shelf: Shelf, evidence: Evidence): Run[] {
-  return mapTogether(rules, (rule) =>
+  return flatMapTogether(rules, (rule) =>
     (rule.alone?.(shelf, evidence) ?? []).map((outcome): Run => {
       const about = "drafts" in outcome ? outcome.drafts.find((draft) => draft.about)?.about : undefined;
-      return { rule: { ...rule, views: ["declared"] }, outcome, lead: about && serviceLead(about), isAlone: true };
+      return { rule: fromObjects(rule), outcome, lead: about && serviceLead(about), isAlone: true };
     }),
-  ).flat();
+  );
 }
 
 /** Of the thousands of times that a rule finds nothing, one shows that it ran. */

@@ -1,5 +1,5 @@
 import type { Message } from "@bufbuild/protobuf";
-import { mapTogether, optional } from "../../evidence/attempt.js";
+import { flatMapTogether, optional } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Asker } from "../../evidence/linkerd/apis.js";
 import type { Metrics } from "../../evidence/metrics.js";
@@ -45,7 +45,7 @@ function watchedIn(setting: Setting): Watched[] {
   const { target } = setting.inquiry;
   const inbound = (targets: InboundTarget[]): Watched[] => targets.map((each) => ({ api: "InboundPolicy", ...each }));
   if (target.type === "workload") return inbound(workloadTargets(target, setting));
-  return mapTogether(dialsOf(setting), (dial): Watched[] => {
+  return flatMapTogether(dialsOf(setting), (dial): Watched[] => {
     const { host, askedHost, port, asker } = dial;
     if (view === "endpoints") return [{ api: "Get", authority: hostPort(host, port), asker }];
     const about = { host: askedHost, port, asker };
@@ -55,7 +55,7 @@ function watchedIn(setting: Setting): Watched[] {
       { api: "GetProfile", ...about, aside: true },
       ...inbound(backendTargets(dial, setting)),
     ];
-  }).flat();
+  });
 }
 
 /** Which streams to hold, and on which replicas, as the cluster stands. */

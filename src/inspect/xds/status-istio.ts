@@ -1,4 +1,4 @@
-import { attempt, mapTogether, type Obstacle, optional, together } from "../../evidence/attempt.js";
+import { attempt, flatMapTogether, mapTogether, type Obstacle, optional, together } from "../../evidence/attempt.js";
 import type { XdsType } from "../../evidence/envoy/resources.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { TypeSync } from "../../evidence/istio/istiod.js";
@@ -58,11 +58,11 @@ function fromEnvoys(pods: readonly Pod[], install: Install, scope: MeshScope, ev
   const groups = scope.workload ? [pods] : siblingGroups(pods);
   const sampled = groups.flatMap((group) => samplePods(group, scope.maxPods));
   const compared = scope.workload ? siblingGroups(sampled).map(([first]) => first) : [];
-  const parts = mapTogether(sampled, (pod) =>
+  const parts = flatMapTogether(sampled, (pod) =>
     isProxyRunning(pod) && !isStarting(pod, evidence)
       ? sidecarStatus(pod, install, compared.includes(pod), evidence)
       : [unconnectedPart(pod, evidence)],
-  ).flat();
+  );
   const skipped = pods.length - sampled.length;
   return skipped > 0 ? [...parts, { notes: [`${plural(skipped, "more pod")} not read: raise --max-pods.`] }] : parts;
 }
@@ -109,16 +109,16 @@ function meshStatus(scope: MeshScope, evidence: Evidence): StatusPart[] {
   const ofPod = (pod: Pod | undefined): Install => installOf(pod, meshNamespace);
   const homes = uniqueBy((pods.length > 0 ? pods : [undefined]).map(ofPod), (install) => install.namespace);
   // Machines outside Kubernetes connect too, perhaps to a revision that no pod uses.
-  const running = mapTogether(workload ? [] : homes, (home) =>
+  const running = flatMapTogether(workload ? [] : homes, (home) =>
     (evidence.maybe(istiodPods(home.namespace)) ?? [])
       .filter(isLive)
       .map((pod) => ({ ...home, revision: revisionOf(pod) })),
-  ).flat();
+  );
   const nameOf = (install: Install): string => `${install.namespace} ${install.revision}`;
   const podsOf = groupBy(pods, (pod) => nameOf(ofPod(pod)));
-  const parts = mapTogether(uniqueBy([...pods.map(ofPod), ...running], nameOf), (install) =>
+  const parts = flatMapTogether(uniqueBy([...pods.map(ofPod), ...running], nameOf), (install) =>
     revisionStatus(install, podsOf.get(nameOf(install)) ?? [], scope, evidence),
-  ).flat();
+  );
   const proxies = parts
     .flatMap((part) => part.proxies ?? [])
     .sort((a, b) => compareText(byNamespace(a), byNamespace(b)));

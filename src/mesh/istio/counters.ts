@@ -1,4 +1,4 @@
-import { mapTogether } from "../../evidence/attempt.js";
+import { flatMapTogether } from "../../evidence/attempt.js";
 import { type HostState, hostStates } from "../../evidence/envoy/admin.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
@@ -20,7 +20,7 @@ export interface Counted {
 }
 
 export function hostsOf({ pods, cluster, ips, port }: Counted, evidence: Evidence): HostState[] {
-  const hosts = mapTogether(pods, (pod) => evidence.need(hostStates(adminOf(pod))).get(cluster) ?? []).flat();
+  const hosts = flatMapTogether(pods, (pod) => evidence.need(hostStates(adminOf(pod))).get(cluster) ?? []);
   return hosts.filter((host) => (ips?.includes(host.ip) ?? true) && (port ?? host.port) === host.port);
 }
 

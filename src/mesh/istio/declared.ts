@@ -1,4 +1,4 @@
-import { mapTogether } from "../../evidence/attempt.js";
+import { flatMapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { keyed } from "../../evidence/evidence.js";
 import type { DestinationRule, MeshConfig, ServiceEntry, VirtualService } from "../../evidence/istio/objects.js";
@@ -7,7 +7,7 @@ import type { KubeObject, Labels, Service } from "../../evidence/kube-objects.js
 import type { Resource } from "../../evidence/kube-queries.js";
 import { ALL_NAMESPACES, list } from "../../evidence/kube-queries.js";
 import type { Query } from "../../evidence/query.js";
-import { indexedBy, onceFor, unique } from "../../support/collections.js";
+import { indexedBy, onceFor, remembered, unique } from "../../support/collections.js";
 import { oldestFirst } from "../kube/refs.js";
 import { selects } from "../kube/selectors.js";
 import { fqdnOf, parseAuthority, type ServiceName } from "../kube/services.js";
@@ -39,7 +39,7 @@ const byAge = onceFor((objects: readonly KubeObject[]) => oldestFirst(objects));
 const readableIn = keyed(
   (resource: Resource<KubeObject>, namespaces: readonly string[], evidence: Evidence) => {
     const queries = namespaces.map((namespace) => list(resource, namespace));
-    return oldestFirst(mapTogether(queries, (query) => (isDenied(query, evidence) ? [] : evidence.need(query))).flat());
+    return oldestFirst(flatMapTogether(queries, (query) => (isDenied(query, evidence) ? [] : evidence.need(query))));
   },
   ({ group, plural }, namespaces) => `${plural}.${group} ${namespaces}`,
 );
@@ -77,13 +77,16 @@ export function byHost<T extends KubeObject>(
       host.startsWith("*") ? "*" : /[.:]/.test(host) ? host : `${namespaceOf(object)}/${host}`,
     ),
   );
-  return (objects, host, install) => {
+  const foundIn = onceFor((_: readonly T[]) => new Map<string, T[]>());
+  const find = (objects: readonly T[], host: string, install: Install): T[] => {
     const service = serviceNameOf(host, install);
     const keys = [host, "*", ...(service ? [`${service.namespace}/${service.name}`] : [])];
     return oldestFirst(unique(keys.flatMap((key) => filed(objects, key)))).filter((object) =>
       hostsOf(object).some((written) => hostCovers(fullHost(written, object, install), host)),
     );
   };
+  return <U extends T>(objects: readonly U[], host: string, install: Install) =>
+    remembered(foundIn(objects), `${host} ${install.clusterDomain}`, () => find(objects, host, install)).slice() as U[];
 }
 
 const entriesByHost = byHost(({ spec }: ServiceEntry) => spec.hosts ?? []);

@@ -1,4 +1,4 @@
-import { mapTogether, optional } from "../../evidence/attempt.js";
+import { flatMapTogether, optional } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { groupBy, unique } from "../../support/collections.js";
@@ -68,10 +68,10 @@ export const endsOfCall = derived((call: Call, evidence): End[] => {
   const { scope, caller, destination } = call;
   const { branches, links } = journeyOf(call, evidence);
   // What cannot be read here is already an unknown of the journey.
-  const meant = mapTogether(
+  const meant = flatMapTogether(
     branches,
     (branch) => (branch.ok && optional(() => podsMeantBy(branch.value, evidence))) || [],
-  ).flat();
+  );
   const reached = links.flatMap((link) => (link.ok ? link.value.pods : []));
   const dialled =
     "service" in destination && meant.length + reached.length === 0 ? selectedPods(destination.service, evidence) : [];

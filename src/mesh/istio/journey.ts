@@ -1,4 +1,4 @@
-import { type Attempt, attempt, mapTogether, together } from "../../evidence/attempt.js";
+import { type Attempt, attempt, flatMapTogether, mapTogether, together } from "../../evidence/attempt.js";
 import { hostStates } from "../../evidence/envoy/admin.js";
 import { referencesOf } from "../../evidence/envoy/references.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
@@ -90,12 +90,12 @@ export const startOf = derived((call: Call, evidence): Start => {
     return { hops: hopsThrough(visits, { scope, call, role: "gateway" }, evidence), direct: [] };
   }
   for (const pod of pods) refuseUnmodelledProxies(pod);
-  const visits = mapTogether(pods, (pod) =>
+  const visits = flatMapTogether(pods, (pod) =>
     dialledIps(call, pod, evidence).map((ip) => ({
       pod,
       arrival: { ...sent, ip, port: target.port, sourceIp: pod.status.ips[0] },
     })),
-  ).flat();
+  );
   const isCaptured = ({ pod, arrival }: Visit): boolean =>
     hasSidecar(pod) && !outboundBypass(pod, arrival.ip, arrival.port);
   const senders = unique(visits.filter((visit) => !isCaptured(visit)).map(({ pod }) => pod));
@@ -126,9 +126,9 @@ export const hopsBehind = derived((link: Link, evidence): Hop[] => {
     );
   // A pod that is on its way out stays an endpoint for a moment. One that stays longer is istio/endpoints-stale.
   evidence.prefetch(visits.map(({ pod }) => hostStates(adminOf(pod))));
-  const staying = mapTogether(visits, (visit) =>
+  const staying = flatMapTogether(visits, (visit) =>
     isLive(visit.pod) && unlessGone(visit.pod, evidence, () => dumpOf(visit.pod, evidence)) ? [visit] : [],
-  ).flat();
+  );
   return hopsThrough(staying, { scope, call, role: receiver === "gateway" ? "gateway" : "inbound", link }, evidence);
 });
 

@@ -1,4 +1,4 @@
-import { mapTogether, optional } from "../../evidence/attempt.js";
+import { flatMapTogether, mapTogether, optional } from "../../evidence/attempt.js";
 import { envoyStats } from "../../evidence/envoy/admin.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
@@ -74,10 +74,10 @@ function standingFor(
 
 /** A new pod that refuses its first config will never be ready, so its youth does not excuse it. */
 function refusingAtStart(starting: readonly Pod[], { maxPods }: Seats, evidence: Evidence): Pod[] {
-  return mapTogether(samplePods(starting.filter(isProxyRunning), maxPods), (pod) => {
+  return flatMapTogether(samplePods(starting.filter(isProxyRunning), maxPods), (pod) => {
     const stats = evidence.maybe(envoyStats(adminOf(pod)));
     return stats && hasCountedRejection(stats) ? [pod] : [];
-  }).flat();
+  });
 }
 
 const chosenFor = onceFor((seats: Seats) =>
@@ -86,7 +86,7 @@ const chosenFor = onceFor((seats: Seats) =>
     const starting = proxied.filter((pod) => isStarting(pod, evidence));
     const refusing = refusingAtStart(starting, seats, evidence);
     const settled = proxied.filter((pod) => !starting.includes(pod) || refusing.includes(pod));
-    const all = mapTogether(siblingGroups(settled), (group) => standingFor(group, seats, evidence)).flat();
+    const all = flatMapTogether(siblingGroups(settled), (group) => standingFor(group, seats, evidence));
     return all.sort((a, b) => Number(isGrave(b)) - Number(isGrave(a))).slice(0, seats.maxPods);
   }),
 );

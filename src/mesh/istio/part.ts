@@ -1,4 +1,4 @@
-import { type Attempt, attempt, mapTogether, together } from "../../evidence/attempt.js";
+import { type Attempt, attempt, flatMapTogether, mapTogether, together } from "../../evidence/attempt.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import type { Part } from "../../evidence/question.js";
 import { configOf } from "../envoy/config.js";
@@ -28,14 +28,14 @@ function surveys({ namespace, services, seats }: Part, setting: PartSetting): At
   if (services.length === 0) return [];
   const isCompared = (pod: Pod): number => Number(fullName(topOwner(pod, evidence)) === seats?.compared);
   const ready = oldestFirst(livePods(namespace, evidence).filter((pod) => hasSidecar(pod) && isReady(pod)));
-  const surveyors = mapTogether(ready, (pod) => (panel.reads(pod) ? [pod] : []))
-    .flat()
-    .sort((a, b) => isCompared(b) - isCompared(a));
+  const surveyors = flatMapTogether(ready, (pod) => (panel.reads(pod) ? [pod] : [])).sort(
+    (a, b) => isCompared(b) - isCompared(a),
+  );
   const dials = services.flatMap((name) => {
     const service = findService({ namespace, name }, evidence);
     return service ? tcpServicePorts(service).map(({ port }) => ({ host: serviceHost(service, install), port })) : [];
   });
-  return mapTogether(dials, ({ host, port }): Attempt<Call>[] => {
+  return flatMapTogether(dials, ({ host, port }): Attempt<Call>[] => {
     const found = attempt(() =>
       surveyors.find((pod) => configOf(dumpOf(pod, evidence)).find("cds", `outbound|${port}||${host}`)),
     );
@@ -43,7 +43,7 @@ function surveys({ namespace, services, seats }: Part, setting: PartSetting): At
     const pod = found.value;
     const caller = pod && callerOf({ ref: topOwner(pod, evidence), pods: [pod] }, 1, true);
     return caller ? [attempt(() => callTo(anyCall(host, port), "survey", caller, setting))] : [];
-  }).flat();
+  });
 }
 
 /** A call from outside for each host and server that these routes are bound to. One that reaches no pod is for the rules about objects. */
@@ -57,7 +57,7 @@ function entries({ namespace, routes: wanted }: Part, setting: PartSetting): Att
       gateways.filter((gateway) => isBoundTo(binding, gateway)).map((gateway) => ({ route, binding, gateway })),
     ),
   );
-  return mapTogether(bound, ({ route, binding, gateway }): Attempt<Call>[] => {
+  return flatMapTogether(bound, ({ route, binding, gateway }): Attempt<Call>[] => {
     const pods = attempt(() => gatewayPods(gateway, evidence).filter((pod) => isReady(pod) && panel.reads(pod)));
     if (!pods.ok) return [pods];
     const ways = waysInto(route, binding, gateway, anyCall("any", 80), install, evidence).filter(
@@ -67,7 +67,7 @@ function entries({ namespace, routes: wanted }: Part, setting: PartSetting): Att
       const caller = callerOf({ ref: topOwner(pod, evidence), pods: [pod] }, question.maxPods);
       return mapTogether(ways, ({ outer }) => attempt(() => callTo(outer, "survey", caller, setting)));
     });
-  }).flat();
+  });
 }
 
 export function planOfPart(part: Part, { question, install, evidence }: Setting): Plan {
@@ -78,7 +78,7 @@ export function planOfPart(part: Part, { question, install, evidence }: Setting)
   const calls = together(
     () => surveys(part, setting),
     () => entries(part, setting),
-    () => mapTogether(swept, ({ ref, pods }) => observedCalls({ ref, pods: pods.filter(panel.reads) }, setting)).flat(),
+    () => flatMapTogether(swept, ({ ref, pods }) => observedCalls({ ref, pods: pods.filter(panel.reads) }, setting)),
   );
   return { install, maxPods, calls: calls.flat(), swept: { part, workloads: swept, panel } };
 }

@@ -1,4 +1,4 @@
-import { type Attempt, attempt, mapTogether, together } from "../../evidence/attempt.js";
+import { type Attempt, attempt, flatMapTogether, mapTogether, together } from "../../evidence/attempt.js";
 import { derived } from "../../evidence/evidence.js";
 import type { Question, ServiceTarget } from "../../evidence/question.js";
 import { endsOf, frontsOf, neighboursOf } from "../kube/ends.js";
@@ -38,9 +38,9 @@ export const planOf = derived((question: Question, evidence): Plan => {
         ? surveyCalls(target, from, setting)
         : together(
             () =>
-              mapTogether(frontsOf(workload?.pods ?? [], target.namespace, evidence), (front) =>
+              flatMapTogether(frontsOf(workload?.pods ?? [], target.namespace, evidence), (front) =>
                 surveyCalls(front, from, setting),
-              ).flat(),
+              ),
             () => (workload ? observedCalls(workload, setting) : []),
           ).flat();
   const [chosen] = calls.flatMap((call) =>

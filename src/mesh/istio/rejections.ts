@@ -1,4 +1,4 @@
-import { mapTogether, NotChecked, optional, unwrap } from "../../evidence/attempt.js";
+import { flatMapTogether, NotChecked, optional, unwrap } from "../../evidence/attempt.js";
 import { envoyStats } from "../../evidence/envoy/admin.js";
 import { type Resource, XDS_TYPES, type XdsType } from "../../evidence/envoy/resources.js";
 import type { Evidence } from "../../evidence/evidence.js";
@@ -82,7 +82,7 @@ function standing(type: XdsType, signs: Signs, evidence: Evidence): Found | unde
 }
 
 export function rejectionsIn(signs: Signs, evidence: Evidence): Rejection[] {
-  return mapTogether(XDS_TYPES, (type): Rejection[] => {
+  return flatMapTogether(XDS_TYPES, (type): Rejection[] => {
     const found = standing(type, signs, evidence);
     if (!found) return [];
     const { logged, seen, warming, text = logged?.text } = found;
@@ -99,7 +99,7 @@ export function rejectionsIn(signs: Signs, evidence: Evidence): Rejection[] {
         warming,
       },
     ];
-  }).flat();
+  });
 }
 
 /** Throws unless what was read would have shown a rejection of any type. */

@@ -1,4 +1,4 @@
-import { mapTogether } from "../../evidence/attempt.js";
+import { flatMapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { keyed } from "../../evidence/evidence.js";
 import type { LabelSelector, Labels, Pod } from "../../evidence/kube-objects.js";
@@ -21,9 +21,9 @@ const expectedLabels = keyed(
   (namespace: string, evidence: Evidence): Labels[] => [
     ...evidence.need(list(PODS, namespace)).map(({ metadata }) => metadata.labels),
     ...workloadsIn(namespace, evidence).map(({ spec }) => spec.templateLabels),
-    ...mapTogether(POD_TEMPLATES, (kind) => evidence.maybe(list(kind, namespace)) ?? [])
-      .flat()
-      .map(({ spec }) => spec.templateLabels),
+    ...flatMapTogether(POD_TEMPLATES, (kind) => evidence.maybe(list(kind, namespace)) ?? []).map(
+      ({ spec }) => spec.templateLabels,
+    ),
     ...servicesIn(namespace, evidence).flatMap(({ spec }) => (spec.selector ? [spec.selector] : [])),
   ],
   (namespace) => namespace,

@@ -1,4 +1,4 @@
-import { mapTogether, optional } from "../../evidence/attempt.js";
+import { flatMapTogether, optional } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { KubeObject, Pod, Workload } from "../../evidence/kube-objects.js";
 import { ALL_NAMESPACES, get, list, NAMESPACES, PODS, WORKLOADS } from "../../evidence/kube-queries.js";
@@ -21,7 +21,7 @@ export function workloadLabel({ kind, name }: { kind: string; name: string }): s
 }
 
 export function workloadsIn(namespace: string, evidence: Evidence): Workload[] {
-  return mapTogether(Object.values(WORKLOADS), (resource) => evidence.need(list(resource, namespace))).flat();
+  return flatMapTogether(Object.values(WORKLOADS), (resource) => evidence.need(list(resource, namespace)));
 }
 
 function controllerOf({ metadata }: KubeObject): { kind: string; name: string } | undefined {

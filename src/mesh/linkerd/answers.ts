@@ -1,4 +1,4 @@
-import { mapTogether, together } from "../../evidence/attempt.js";
+import { flatMapTogether, mapTogether, together } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import type { LabelFilter } from "../../evidence/metrics.js";
@@ -25,7 +25,7 @@ export interface Witness {
 }
 
 export function readyHopsOf(call: Call, evidence: Evidence): Hop[] {
-  const hops = mapTogether(legsOf(routingOf(call, evidence), evidence), (leg) => hopsOf(leg, evidence).hops).flat();
+  const hops = flatMapTogether(legsOf(routingOf(call, evidence), evidence), (leg) => hopsOf(leg, evidence).hops);
   return uniqueBy(hops, ({ address }) => address).filter(({ ready }) => ready);
 }
 
@@ -119,9 +119,9 @@ export function proxyWitnesses(call: Call, evidence: Evidence): Witness[] {
 }
 
 export function counted(witnesses: readonly Witness[], evidence: Evidence): Witness[] {
-  return mapTogether(witnesses, (witness) =>
+  return flatMapTogether(witnesses, (witness) =>
     total(witness.pods, witness.counter, evidence).count > 0 ? [witness] : [],
-  ).flat();
+  );
 }
 
 /**

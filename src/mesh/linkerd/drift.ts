@@ -1,4 +1,4 @@
-import { mapTogether } from "../../evidence/attempt.js";
+import { flatMapTogether, mapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod, Service } from "../../evidence/kube-objects.js";
 import { destinationGet, destinationProfile, PORTS } from "../../evidence/linkerd/apis.js";
@@ -73,7 +73,7 @@ export function endpointDifferences(leg: Leg, replica: Pod, evidence: Evidence):
 /** A proxy that dials a pod's address learns whom to expect there from GetProfile. */
 export function podProfileDifferences(leg: Leg, replica: Pod, evidence: Evidence): string[] {
   const hops = hopsOf(leg, evidence).hops.filter(({ ready, pod, port }) => ready && proxiesInbound(pod, port));
-  return mapTogether(hops, ({ address, pod }) => {
+  return flatMapTogether(hops, ({ address, pod }) => {
     const { frames, end } = evidence.need(
       destinationProfile(peerOf(replica, PORTS.destination), address, askerOf(leg.call.caller)),
     );
@@ -82,7 +82,7 @@ export function podProfileDifferences(leg: Leg, replica: Pod, evidence: Evidence
     return endpoint && readEndpoint(endpoint).labels.pod === pod.metadata.name
       ? []
       : [`does not know that ${address} is pod ${pod.metadata.name}`];
-  }).flat();
+  });
 }
 
 export function profileFacts({ routes, budget, overrides }: Profile): string[] {

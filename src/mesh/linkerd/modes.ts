@@ -1,4 +1,4 @@
-import { mapTogether } from "../../evidence/attempt.js";
+import { flatMapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import { balancerBuiltAt, outbound } from "./counters.js";
@@ -45,8 +45,8 @@ export function podsInOldMode(routing: Routing, evidence: Evidence): { pod: Pod;
       ? profilesFor(install, destination.service.metadata, caller.namespace, evidence)
       : [];
   const createdAt = profile && Date.parse(profile.metadata.creationTimestamp);
-  return mapTogether(readProxies(caller.pods, evidence), (reading) => {
+  return flatMapTogether(readProxies(caller.pods, evidence), (reading) => {
     const proof = proofOfOldMode(routing, reading, createdAt, evidence);
     return proof ? [{ pod: reading.pod, proof }] : [];
-  }).flat();
+  });
 }

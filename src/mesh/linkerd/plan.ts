@@ -1,4 +1,4 @@
-import { type Attempt, attempt, mapTogether, optional, together } from "../../evidence/attempt.js";
+import { type Attempt, attempt, flatMapTogether, mapTogether, optional, together } from "../../evidence/attempt.js";
 import { derived } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import type { Part, Question, ServiceTarget, WorkloadName } from "../../evidence/question.js";
@@ -109,7 +109,7 @@ function workloadCalls(
 ): Attempt<Call[]>[] {
   const fronts = frontsOf(workload.pods, namespace, setting.evidence);
   return together(
-    () => mapTogether(fronts, (front) => surveyCalls(front, from, setting)).flat(),
+    () => flatMapTogether(fronts, (front) => surveyCalls(front, from, setting)),
     () => observedCalls(workload, setting),
   ).flat();
 }
@@ -127,8 +127,8 @@ function planOfPart(part: Part, setting: Setting): Plan {
     return surveyCalls({ type: "service", namespace, name }, undefined, setting);
   };
   const calls = together(
-    () => mapTogether(part.services, survey).flat(),
-    () => mapTogether(workloads, (workload) => observedCalls(workload, setting)).flat(),
+    () => flatMapTogether(part.services, survey),
+    () => flatMapTogether(workloads, (workload) => observedCalls(workload, setting)),
   );
   return { install, maxPods: question.maxPods, calls: calls.flat(), swept: { part, workloads } };
 }

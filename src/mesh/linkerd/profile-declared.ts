@@ -1,4 +1,4 @@
-import { mapTogether } from "../../evidence/attempt.js";
+import { flatMapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { Service } from "../../evidence/kube-objects.js";
 import { list } from "../../evidence/kube-queries.js";
@@ -128,7 +128,7 @@ export function translateProfile(object: ServiceProfile, port: number): Translat
 }
 
 export function profilesIn(namespaces: readonly string[], evidence: Evidence): ServiceProfile[] {
-  return mapTogether(unique(namespaces), (namespace) => evidence.need(list(PROFILES, namespace))).flat();
+  return flatMapTogether(unique(namespaces), (namespace) => evidence.need(list(PROFILES, namespace)));
 }
 
 /** The Service's profiles, the winner first: one in the caller's namespace beats the Service's own, with no merging. */
@@ -139,9 +139,9 @@ export function profilesFor(
   evidence: Evidence,
 ): ServiceProfile[] {
   const name = fqdnOf(service, install.clusterDomain);
-  return mapTogether(unique([callerNamespace, service.namespace]), (namespace) =>
+  return flatMapTogether(unique([callerNamespace, service.namespace]), (namespace) =>
     allNamed(evidence.need(list(PROFILES, namespace)), name),
-  ).flat();
+  );
 }
 
 const firstLabelOf = ({ metadata }: ServiceProfile): string => metadata.name.split(".")[0] ?? "";
@@ -152,13 +152,13 @@ const strangersAmong = onceFor((profiles: readonly ServiceProfile[]) =>
 
 /** The profiles that can have been meant for a Service: those that start with its name, or with that of none beside it. */
 export function profilesNear({ metadata }: Service, callerNamespace: string, evidence: Evidence): ServiceProfile[] {
-  return mapTogether(unique([callerNamespace, metadata.namespace]), (namespace) => {
+  return flatMapTogether(unique([callerNamespace, metadata.namespace]), (namespace) => {
     const profiles = evidence.need(list(PROFILES, namespace));
     return [
       ...startingWith(profiles, metadata.name),
       ...strangersAmong(profiles)(servicesIn(metadata.namespace, evidence)),
     ];
-  }).flat();
+  });
 }
 
 /** The CRD admits these as arrays and the controller's Go types do not, so one such object stops it from listing any. */

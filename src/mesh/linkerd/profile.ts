@@ -1,3 +1,4 @@
+import { onceFor } from "../../support/collections.js";
 import { formatDuration } from "../../support/duration.js";
 import { splitHostPort } from "../../support/ip.js";
 import { type CompiledRegex, compileRustRegex } from "../../support/rust-regex.js";
@@ -90,9 +91,9 @@ export function passes(test: RequestTest, request: { method: string; path: strin
 }
 
 /** The route's condition as the proxy holds it; undefined when the proxy drops the route. */
-export function heldCondition({ condition }: ProfileRoute): Logic<RequestTest> | undefined {
-  return pruned(condition, (test) => "method" in test || compilePathRegex(test.pathRegex).valid, true);
-}
+export const heldCondition = onceFor(({ condition }: ProfileRoute): Logic<RequestTest> | undefined =>
+  pruned(condition, (test) => "method" in test || compilePathRegex(test.pathRegex).valid, true),
+);
 
 export function routeMatches(route: ProfileRoute, request: { method: string; path: string }): boolean {
   const condition = heldCondition(route);

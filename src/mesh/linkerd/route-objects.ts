@@ -1,4 +1,4 @@
-import { mapTogether } from "../../evidence/attempt.js";
+import { flatMapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { keyed } from "../../evidence/evidence.js";
 import type {
@@ -41,7 +41,7 @@ export const PARENT_KINDS = new Map<string | undefined, Resource<KubeObject>>([
 export const routesIn = keyed(
   (namespaces: readonly string[], evidence: Evidence): readonly RouteObject[] => {
     const queries = unique(namespaces).flatMap((namespace) => ROUTES.map((resource) => list(resource, namespace)));
-    return oldestFirst(mapTogether(queries, (query) => evidence.need(query)).flat());
+    return oldestFirst(flatMapTogether(queries, (query) => evidence.need(query)));
   },
   (namespaces) => unique(namespaces).join(),
 );

@@ -48,17 +48,23 @@ function generate(tokens: string[], variant: number): string {
   return branches[variant % branches.length] ?? "";
 }
 
+const sampled = new WeakMap<CompiledRegex, readonly string[]>();
+
 /**
  * Varied paths that a profile's regex matches. Whether one regex contains another is costly to prove, so shadowing
  * is tested on these: one sample that gets past the earlier routes shows that a route is reachable.
  */
-export function samplePaths(pathRegex: string): string[] {
+export function samplePaths(pathRegex: string): readonly string[] {
   const compiled = compilePathRegex(pathRegex);
   if (!compiled.valid) return [];
+  const known = sampled.get(compiled);
+  if (known) return known;
   const tokens = regexTokens(pathRegex.trim());
   const samples = Array.from({ length: VARIANTS }, (_, variant) => generate([...tokens], variant));
   const asPaths = samples.map((sample) => (sample.startsWith("/") ? sample : `/${sample}`));
-  return [...new Set(asPaths)].filter((path) => compiled.regex.test(path));
+  const paths = [...new Set(asPaths)].filter((path) => compiled.regex.test(path));
+  sampled.set(compiled, paths);
+  return paths;
 }
 
 /** What every match must start with, up to the first special character. */

@@ -1,4 +1,4 @@
-import { mapTogether, optional, together } from "../../evidence/attempt.js";
+import { flatMapTogether, mapTogether, optional, together } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import { GRPC_ROUTES, HTTP_ROUTES, type RouteObject, TCP_ROUTES, TLS_ROUTES } from "../../evidence/gateway-api.js";
 import * as istio from "../../evidence/istio/resources.js";
@@ -85,7 +85,7 @@ export const injectsInto = (namespace: KubeObject, mesh: Mesh): boolean => SIGNS
 /** A kind that may not be read tells nothing here. The rules that need it say so. */
 function readable<T>(kinds: readonly Resource<T>[], namespace: string, evidence: Evidence): T[] {
   const queries = kinds.map((kind) => list(kind, namespace));
-  return mapTogether(queries, (query) => (isDenied(query, evidence) ? [] : evidence.need(query))).flat();
+  return flatMapTogether(queries, (query) => (isDenied(query, evidence) ? [] : evidence.need(query)));
 }
 
 const isTakenBy = ({ status }: RouteObject, mesh: Mesh): boolean =>

@@ -1,4 +1,5 @@
 import { groupIn } from "../../evidence/manifest.js";
+import { indexedBy } from "../../support/collections.js";
 import { editDistance, isSlipFor } from "../../support/nearest.js";
 import { BUILT_IN_KINDS } from "./built-in.js";
 import { eitherOf, rightName } from "./corrections.js";
@@ -16,6 +17,8 @@ function allKinds(): Kind[] {
   known ??= [...BUILT_IN_KINDS, ...linkerdKinds(), ...generatedKinds()];
   return known;
 }
+
+const kindsNamed = indexedBy(({ kind }: Kind) => [kind]);
 
 const apiVersionOf = ({ group }: Kind, version: string): string => (group ? `${group}/${version}` : version);
 
@@ -37,7 +40,7 @@ export function kindOf(root: Place): { kind: Kind; shape: Shape } | undefined {
   const [apiVersion, name] = [root.at("apiVersion").text ?? "", root.at("kind").text ?? ""];
   const group = groupIn({ apiVersion }) || (apiVersion.includes(".") ? apiVersion : "");
   const version = apiVersion.slice(apiVersion.indexOf("/") + 1);
-  const namesakes = allKinds().filter((each) => each.kind === name);
+  const namesakes = kindsNamed(allKinds(), name);
   let kind = meantIn(group.toLowerCase(), namesakes);
   if (!kind) {
     // A kind that is only unknown here may be a newer release's, so it is left to the cluster.

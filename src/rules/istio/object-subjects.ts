@@ -1,4 +1,4 @@
-import { attempt, MissingEvidence, mapTogether, type Obstacle, unwrap } from "../../evidence/attempt.js";
+import { attempt, flatMapTogether, MissingEvidence, type Obstacle, unwrap } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import { GRPC_ROUTES, HTTP_ROUTES } from "../../evidence/gateway-api.js";
 import type { VirtualService } from "../../evidence/istio/objects.js";
@@ -50,7 +50,7 @@ export function judging<S extends Judged<unknown>>(subjects: Subjects<S, Shelf>,
 }
 
 export function allOf(...runners: Runner<Shelf>[]): Runner<Shelf> {
-  return (shelf, evidence) => mapTogether(runners, (run) => run(shelf, evidence)).flat();
+  return (shelf, evidence) => flatMapTogether(runners, (run) => run(shelf, evidence));
 }
 
 export const judgedRoutes = judged(VIRTUAL_SERVICES);

@@ -1,4 +1,4 @@
-import { mapTogether } from "../../evidence/attempt.js";
+import { flatMapTogether } from "../../evidence/attempt.js";
 import type { Evidence } from "../../evidence/evidence.js";
 import type { DestinationRule, TrafficPolicy } from "../../evidence/istio/objects.js";
 import type { Service } from "../../evidence/kube-objects.js";
@@ -92,5 +92,5 @@ export function unlikeWaysOf(subject: Judged<DestinationRule>, evidence: Evidenc
         hostCovers(host, serviceHost(each, vantage.install)),
       )
     : registrantsOf(host, vantage, evidence).filter(isService);
-  return mapTogether(services, (service) => towards(service, subject, evidence)).flat();
+  return flatMapTogether(services, (service) => towards(service, subject, evidence));
 }

@@ -1,4 +1,4 @@
-import { attempt, mapTogether } from "../../evidence/attempt.js";
+import { attempt, flatMapTogether } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Pod } from "../../evidence/kube-objects.js";
 import type { Change } from "../../evidence/manifest.js";
@@ -30,7 +30,7 @@ const moversOf = derived((change: Change, evidence): Mover[] => {
       .objects.filter(isWorkload)
       .map(({ metadata }) => metadata.namespace),
   );
-  const pods = mapTogether(namespaces, (namespace) => livePods(namespace, before)).flat();
+  const pods = flatMapTogether(namespaces, (namespace) => livePods(namespace, before));
   return workloadsOf(pods, before).flatMap(({ ref, pods: [pod] }) => {
     const successor = pod && findPod(pod.metadata.namespace, pod.metadata.name, after);
     return pod && successor && successor.spec.serviceAccountName !== pod.spec.serviceAccountName
@@ -61,7 +61,7 @@ export function guardedWorkloads(podsOf: (change: Change, evidence: Evidence) =>
       if (change.offline) return [];
       const worlds = worldsOf(change, evidence);
       const found = attempt(() =>
-        mapTogether(workloadsOf(podsOf(change, evidence), worlds.before), ({ ref, pods }): Guarded[] => {
+        flatMapTogether(workloadsOf(podsOf(change, evidence), worlds.before), ({ ref, pods }): Guarded[] => {
           const [pod] = pods;
           const successor = pod && findPod(pod.metadata.namespace, pod.metadata.name, worlds.after);
           if (!pod || !successor) return [];
@@ -69,7 +69,7 @@ export function guardedWorkloads(podsOf: (change: Change, evidence: Evidence) =>
           const proposal = proposalOf(change);
           const [scope, movers] = [`callers of ${fullName(ref)}/`, moversOf(change, evidence)];
           return [{ scope, ref, pods: sampled, pod, successor, change, proposal, worlds, movers }];
-        }).flat(),
+        }),
       );
       return found.ok ? found.value.map((value) => ({ ok: true as const, value })) : [found];
     }),

@@ -1,4 +1,4 @@
-import { mapTogether } from "../../../evidence/attempt.js";
+import { flatMapTogether } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import { keyed } from "../../../evidence/evidence.js";
 import {
@@ -29,7 +29,7 @@ const CONTROLLER = /^istio\.io\//;
 export const httpRoutesIn = keyed(
   (namespaces: readonly string[], evidence: Evidence): readonly RouteObject[] => {
     const queries = unique(namespaces).flatMap((each) => [list(HTTP_ROUTES, each), list(GRPC_ROUTES, each)]);
-    return oldestFirst(mapTogether(queries, (query) => (isDenied(query, evidence) ? [] : evidence.need(query))).flat());
+    return oldestFirst(flatMapTogether(queries, (query) => (isDenied(query, evidence) ? [] : evidence.need(query))));
   },
   (namespaces) => unique(namespaces).join(),
 );

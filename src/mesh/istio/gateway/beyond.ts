@@ -1,4 +1,4 @@
-import { mapTogether, optional } from "../../../evidence/attempt.js";
+import { flatMapTogether, optional } from "../../../evidence/attempt.js";
 import { derived, type Evidence } from "../../../evidence/evidence.js";
 import type { DestinationRule } from "../../../evidence/istio/objects.js";
 import type { Pod, Service } from "../../../evidence/kube-objects.js";
@@ -84,7 +84,7 @@ export const onwardsOf = derived((entry: Entry, evidence: Evidence): Onward[] =>
   const passage = entry.unread && passageOf(entry, evidence);
   const { route, rule } = passage?.outcome === "routed" ? passage : {};
   return route && rule
-    ? mapTogether(rule.backends, (backend) => onwardTo(entry, route, rule, backend, evidence)).flat()
+    ? flatMapTogether(rule.backends, (backend) => onwardTo(entry, route, rule, backend, evidence))
     : [];
 });
 
@@ -132,5 +132,5 @@ export const hopsOnward = derived((onward: Onward, evidence): Hop[] => {
 
 export function hopsPastUnread(branch: Branch, evidence: Evidence): Hop[] {
   const entry = unreadEntryOf(branch, evidence);
-  return mapTogether(entry ? onwardsOf(entry, evidence) : [], (onward) => hopsOnward(onward, evidence)).flat();
+  return flatMapTogether(entry ? onwardsOf(entry, evidence) : [], (onward) => hopsOnward(onward, evidence));
 }

@@ -1,4 +1,4 @@
-import { mapTogether, together } from "../../../evidence/attempt.js";
+import { flatMapTogether, together } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import {
   GATEWAY_GROUP,
@@ -35,10 +35,10 @@ export function routesFor(
   const [services, routes] = together(
     () => visible(VIRTUAL_SERVICES, namespaces, evidence).objects,
     () =>
-      mapTogether(
+      flatMapTogether(
         [HTTP_ROUTES, GRPC_ROUTES, TLS_ROUTES, TCP_ROUTES],
         (kind) => visible(kind, namespaces, evidence).objects,
-      ).flat(),
+      ),
   );
   return [...services, ...routes.filter((route) => bindingsOf(route).length > 0)].filter((route) =>
     isOfRevision(route, install),

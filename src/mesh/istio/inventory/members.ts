@@ -1,4 +1,4 @@
-import { mapTogether, together } from "../../../evidence/attempt.js";
+import { flatMapTogether, together } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import { API_GATEWAYS } from "../../../evidence/gateway-api.js";
 import { WORKLOAD_ENTRIES } from "../../../evidence/istio/resources.js";
@@ -46,10 +46,7 @@ const othersIn = perNamespace((namespace, evidence): Member[] => {
   const ifReadable = <T>(resource: Resource<T>): T[] => evidence.maybe(list(resource, namespace)) ?? [];
   return together(
     () => workloadsIn(namespace, evidence).map((each) => labelled(each, each.spec.templateLabels, { workload: each })),
-    () =>
-      mapTogether(OTHER_TEMPLATES, ifReadable)
-        .flat()
-        .map((each) => labelled(each, each.spec.templateLabels)),
+    () => flatMapTogether(OTHER_TEMPLATES, ifReadable).map((each) => labelled(each, each.spec.templateLabels)),
     () => ifReadable(WORKLOAD_ENTRIES).map((each) => labelled(each, { ...each.spec.labels, ...each.metadata.labels })),
     // istiod makes a Deployment for each.
     () =>

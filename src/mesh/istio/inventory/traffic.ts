@@ -1,4 +1,4 @@
-import { mapTogether, optional } from "../../../evidence/attempt.js";
+import { flatMapTogether, optional } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import {
   GRPC_ROUTES,
@@ -40,9 +40,9 @@ function routesUnder(
   { namespaces }: Vantage,
   evidence: Evidence,
 ): RouteObject[] {
-  return mapTogether(API_ROUTES, (kind) =>
+  return flatMapTogether(API_ROUTES, (kind) =>
     index(visible(kind, namespaces, evidence).objects, `${metadata.namespace}/${metadata.name}`),
-  ).flat();
+  );
 }
 
 /** The Gateway API routes that name the Service as a parent. */

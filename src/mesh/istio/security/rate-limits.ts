@@ -1,4 +1,4 @@
-import { mapTogether, together } from "../../../evidence/attempt.js";
+import { flatMapTogether, together } from "../../../evidence/attempt.js";
 import { hostStates } from "../../../evidence/envoy/admin.js";
 import { enumType } from "../../../evidence/envoy/api.js";
 import { durationMs, type Messages } from "../../../evidence/envoy/messages.js";
@@ -80,7 +80,7 @@ function passedOn(hop: Hop, limit: Limit, evidence: Evidence): number {
   const own = hop.trace.legs.map(({ name }) => name);
   const isCounted = (name: string): boolean =>
     own.includes(name) || (hop.role !== "inbound" && name.startsWith("outbound|"));
-  const clusters = mapTogether(hop.pods, (pod) => [...evidence.need(hostStates(adminOf(pod)))]).flat();
+  const clusters = flatMapTogether(hop.pods, (pod) => [...evidence.need(hostStates(adminOf(pod)))]);
   return sum(
     clusters.flatMap(([name, hosts]) => (isCounted(name) ? hosts.map(({ stats }) => stats[statOf(limit)] ?? 0) : [])),
   );

@@ -1,4 +1,4 @@
-import { mapTogether } from "../../../evidence/attempt.js";
+import { flatMapTogether } from "../../../evidence/attempt.js";
 import { envoyStats } from "../../../evidence/envoy/admin.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { AuthorizationPolicy } from "../../../evidence/istio/objects.js";
@@ -37,7 +37,7 @@ function labelIn(name: string, label: string): string | undefined {
 }
 
 export function seenCallers(pods: readonly Pod[], evidence: Evidence): SeenCaller[] {
-  const stats = mapTogether(pods, (pod) => [...evidence.need(envoyStats(adminOf(pod)))]).flat();
+  const stats = flatMapTogether(pods, (pod) => [...evidence.need(envoyStats(adminOf(pod)))]);
   const seen = stats.flatMap(([name, count]): SeenCaller[] => {
     if (!COUNTER.test(name) || labelIn(name, "reporter") !== "destination") return [];
     const [workload, namespace] = [labelIn(name, "source_workload"), labelIn(name, "source_workload_namespace")];

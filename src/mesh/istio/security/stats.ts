@@ -1,4 +1,4 @@
-import { mapTogether } from "../../../evidence/attempt.js";
+import { flatMapTogether } from "../../../evidence/attempt.js";
 import { envoyStats } from "../../../evidence/envoy/admin.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
@@ -9,7 +9,7 @@ import { adminOf } from "../proxy.js";
 // The few of Envoy's stats that Istio leaves visible, and that tell a proxy's answers from an application's.
 
 function valuesOf(pods: readonly Pod[], isWanted: (name: string) => boolean, evidence: Evidence): number[] {
-  const stats = mapTogether(pods, (pod) => [...evidence.need(envoyStats(adminOf(pod)))]).flat();
+  const stats = flatMapTogether(pods, (pod) => [...evidence.need(envoyStats(adminOf(pod)))]);
   return stats.flatMap(([name, value]) => (isWanted(name) ? [Number(value)] : []));
 }
 

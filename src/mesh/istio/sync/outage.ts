@@ -1,4 +1,4 @@
-import { mapTogether } from "../../../evidence/attempt.js";
+import { flatMapTogether } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import { istiodPods } from "../../../evidence/istio/resources.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
@@ -19,7 +19,7 @@ export function outageOf(install: Install, ends: readonly End[], evidence: Evide
   if (replicas.some(isReady)) return undefined;
   if (replicas.length > 0)
     return replicasOf(install, evidence.later()).some(isReady) ? undefined : { type: "down", replicas };
-  if (mapTogether(ends, (end) => disconnectedAt(end, evidence)).flat().length === 0) return undefined;
+  if (flatMapTogether(ends, (end) => disconnectedAt(end, evidence)).length === 0) return undefined;
   const deployments = evidence.need(list(WORKLOADS.Deployment, install.namespace));
   if (named(deployments, revisioned("istiod", install))) return { type: "down", replicas };
   const revisions = unique(evidence.need(istiodPods(install.namespace)).filter(isLive).map(revisionOf));

@@ -1,4 +1,4 @@
-import { mapTogether, optional, together } from "../../../evidence/attempt.js";
+import { flatMapTogether, optional, together } from "../../../evidence/attempt.js";
 import type { Dump } from "../../../evidence/envoy/dump.js";
 import type { FieldPath } from "../../../evidence/envoy/messages.js";
 import type { Resource, ResourceSet } from "../../../evidence/envoy/resources.js";
@@ -130,7 +130,7 @@ export interface Staleness {
 
 /** Where a hop's proxies hold something other than what their replica serves. */
 export const stalenessAt = derived((hop: Hop, evidence): Staleness[] =>
-  mapTogether(siblingGroups(hop.pods.filter((pod) => isCompared(pod, hop.call))), (pods) => {
+  flatMapTogether(siblingGroups(hop.pods.filter((pod) => isCompared(pod, hop.call))), (pods) => {
     const [pod] = pods;
     const replica = replicaFor(pod, installFor(pod, hop.call), evidence);
     const look = (sample: Evidence): [PathPart[], PathPart[]] =>
@@ -140,5 +140,5 @@ export const stalenessAt = derived((hop: Hop, evidence): Staleness[] =>
       );
     const found = unlessGone(pod, evidence, () => lastingDifferences(look, evidence));
     return found?.length ? [{ pods, replica, found }] : [];
-  }).flat(),
+  }),
 );

@@ -1,4 +1,4 @@
-import { mapTogether, together } from "../../../evidence/attempt.js";
+import { flatMapTogether, mapTogether, together } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import { type CachedObject, cachedObjects, registeredHosts } from "../../../evidence/istio/istiod.js";
 import {
@@ -76,7 +76,7 @@ export function objectDifferences(replica: Pod, call: Reach, isFailing: boolean,
   );
   const cached = all.filter(({ namespace }) => call.namespaces.includes(namespace));
   const kinds = Object.keys(KINDS).filter((kind) => usual.includes(kind) || cached.some((each) => each.kind === kind));
-  return mapTogether(kinds, (kind) => kindDifferences(kind, cached, call, evidence)).flat();
+  return flatMapTogether(kinds, (kind) => kindDifferences(kind, cached, call, evidence));
 }
 
 const asSet = onceFor((hosts: string[]) => new Set(hosts));

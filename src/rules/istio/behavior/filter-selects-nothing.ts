@@ -1,4 +1,4 @@
-import { mapTogether, optional } from "../../../evidence/attempt.js";
+import { flatMapTogether, optional } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { EnvoyFilter } from "../../../evidence/istio/objects.js";
 import type { KubeObject } from "../../../evidence/kube-objects.js";
@@ -87,8 +87,8 @@ export const filterSelectsNothing = defineRule({
   check(hop, evidence) {
     const root = rootNamespaceOf(hop.call.install, evidence);
     const namespaces = unique([namespaceOf(hop.pod), ...hop.call.namespaces.filter((each) => each !== root)]);
-    const filters = mapTogether(namespaces, (namespace) => filtersIn(namespace, evidence) ?? []).flat();
-    return mapTogether(filters, (filter) => strayed(filter, hop, evidence)).flat();
+    const filters = flatMapTogether(namespaces, (namespace) => filtersIn(namespace, evidence) ?? []);
+    return flatMapTogether(filters, (filter) => strayed(filter, hop, evidence));
   },
   alone: judging(judgedFilters, ofFilter),
 });

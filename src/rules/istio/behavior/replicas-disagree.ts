@@ -1,4 +1,4 @@
-import { mapTogether, together } from "../../../evidence/attempt.js";
+import { flatMapTogether, together } from "../../../evidence/attempt.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
 import { isCompared } from "../../../mesh/istio/call.js";
 import { readyReplicasOf } from "../../../mesh/istio/control-plane.js";
@@ -36,7 +36,7 @@ export const replicasDisagree = defineRule({
     if (replicas.length < 2 || !isCompared(pod, call)) return [];
     const own = replicaFor(pod, install, evidence);
     const peers = replicas.filter((each) => each !== own && templateOf(each) === templateOf(own));
-    const others = mapTogether(peers, (replica) => {
+    const others = flatMapTogether(peers, (replica) => {
       const found = unlessGone(replica, evidence, () =>
         lastingDifferences(
           (sample) =>
@@ -48,7 +48,7 @@ export const replicasDisagree = defineRule({
         ),
       );
       return found?.length ? [{ replica, found }] : [];
-    }).flat();
+    });
     if (others.length === 0) return [];
     const differing = others.map(({ replica }) => replica);
     const alike = [own, ...peers.filter((each) => !differing.includes(each))];

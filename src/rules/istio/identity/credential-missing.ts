@@ -1,4 +1,4 @@
-import { mapTogether } from "../../../evidence/attempt.js";
+import { flatMapTogether } from "../../../evidence/attempt.js";
 import { referencesOf } from "../../../evidence/envoy/references.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { RouteObject } from "../../../evidence/gateway-api.js";
@@ -82,11 +82,7 @@ function ofRule({ object, vantage }: Judged<DestinationRule>, evidence: Evidence
   if (host.startsWith("*") || !members.some(mayHaveSidecar) || members.some(({ pod }) => pod && isAmbient(pod)))
     return [];
   if (waysTo(host, vantage, evidence).some(isForGateway)) return [];
-  if (
-    mapTogether(API_ROUTES, (kind) => visible(kind, vantage.namespaces, evidence).objects)
-      .flat()
-      .some(isApiBackend)
-  )
+  if (flatMapTogether(API_ROUTES, (kind) => visible(kind, vantage.namespaces, evidence).objects).some(isApiBackend))
     return [];
   refusePartial(VIRTUAL_SERVICES, evidence);
   const source = refOf(object, `spec.trafficPolicy${index > 0 ? `.portLevelSettings[${index - 1}]` : ""}.tls`);

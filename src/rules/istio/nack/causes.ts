@@ -1,4 +1,4 @@
-import { type Attempt, mapTogether } from "../../../evidence/attempt.js";
+import { type Attempt, flatMapTogether, mapTogether } from "../../../evidence/attempt.js";
 import type { Resource, XdsType } from "../../../evidence/envoy/resources.js";
 import { derived, type Evidence } from "../../../evidence/evidence.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
@@ -89,7 +89,7 @@ function sightingsOn(pod: Pod, end: End, evidence: Evidence): Sighting[] {
   const scenes =
     found.length === 0 && heldDump(signs) && !isLogEnough(signs) ? inferred("rds", signs, evidence) : found;
   if (scenes.length === 0) unlessGone(pod, evidence, () => refuseBlind(signs, evidence));
-  return mapTogether(scenes, (scene) => {
+  return flatMapTogether(scenes, (scene) => {
     const { text, names } = scene.rejection;
     const faults = faultsIn(scene);
     return mapTogether(text ? complaintsIn(text) : [{ names, reason: "" }], (complaint) => {
@@ -97,7 +97,7 @@ function sightingsOn(pod: Pod, end: End, evidence: Evidence): Sighting[] {
         scene.only.length === 0 || places.some(({ resource }) => complaint.names.includes(resource.name));
       return { end, scene, complaint, blame: blameFor(complaint, faults.filter(isIn), scene, evidence) };
     });
-  }).flat();
+  });
 }
 
 const sightingsAt = derived((end: End, evidence): Attempt<Sighting[]>[] =>
@@ -111,9 +111,9 @@ function keyOf({ scene, complaint, blame: { suspects } }: Sighting): string {
 
 export const causes: Subjects<Cause> = {
   find(question: Question, evidence) {
-    const results = mapTogether(ends.find(question, evidence), (end) =>
+    const results = flatMapTogether(ends.find(question, evidence), (end) =>
       end.ok ? sightingsAt(end.value, evidence) : [end],
-    ).flat();
+    );
     const sightings = results.flatMap((each) => (each.ok ? each.value : []));
     const groups =
       sightings.length === 0 && results.some(({ ok }) => ok) ? [[]] : [...groupBy(sightings, keyOf).values()];

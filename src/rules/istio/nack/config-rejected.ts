@@ -1,4 +1,4 @@
-import { mapTogether, together } from "../../../evidence/attempt.js";
+import { flatMapTogether, mapTogether, together } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import { alsoAffected } from "../../../mesh/istio/nack/affected.js";
 import { harmOf, keepsUnready } from "../../../mesh/istio/nack/harm.js";
@@ -53,11 +53,11 @@ function quotation({ scene, complaint }: Sighting): string | undefined {
 }
 
 function scopesOf(sightings: Sightings, evidence: Evidence): string[] {
-  return mapTogether(sightings, ({ end, scene }) => {
+  return flatMapTogether(sightings, ({ end, scene }) => {
     const { hops, branches } = harmOf(end, scene, evidence);
     // A scope inside a step's takes that step's own findings, and none of the steps that follow it.
     return [...[end, ...hops].map(({ scope }) => `${scope}rejected/`), ...branches.map(({ scope }) => scope)];
-  }).flat();
+  });
 }
 
 function draftOf(sightings: Sightings, evidence: Evidence): Draft {

@@ -1,4 +1,4 @@
-import { mapTogether } from "../../../evidence/attempt.js";
+import { flatMapTogether } from "../../../evidence/attempt.js";
 import { doorsOf, opaquePorts } from "../../../mesh/istio/inventory/doors.js";
 import { portsNamedBy } from "../../../mesh/istio/inventory/policy-rules.js";
 import { hasSelector } from "../../../mesh/istio/security/attachment.js";
@@ -26,7 +26,7 @@ export const allowNeedsHttp = defineObjectRule({
   subjects: only(judgedPolicyRules("ALLOW"), ({ rule }) => rule.httpOnly.length > 0),
   check: withinSight((subject, evidence) => {
     const { object, rule } = subject;
-    const places = mapTogether(governed(subject, evidence), (member) => {
+    const places = flatMapTogether(governed(subject, evidence), (member) => {
       const opaque = opaquePorts(member, evidence);
       const ports = [
         ...doorsOf(member, evidence).map(({ target }) => target),
@@ -37,7 +37,7 @@ export const allowNeedsHttp = defineObjectRule({
           ? [{ member, port, isOpaque: port !== undefined && opaque.includes(port) }]
           : [],
       );
-    }).flat();
+    });
     const named = portsNamedBy(rule).flatMap(({ values }) => values.map(Number));
     const isDead = (port: number): boolean => places.every((place) => place.port !== port || place.isOpaque);
     // A rule for a whole namespace is also for the workloads that it will have, and for ports that no Service has.

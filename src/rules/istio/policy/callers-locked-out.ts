@@ -1,4 +1,4 @@
-import { mapTogether, NotChecked } from "../../../evidence/attempt.js";
+import { flatMapTogether, mapTogether, NotChecked } from "../../../evidence/attempt.js";
 import { AUTHORIZATION_POLICIES, PEER_AUTHENTICATIONS } from "../../../evidence/istio/resources.js";
 import { ALL_NAMESPACES } from "../../../evidence/kube-queries.js";
 import { footprintOf } from "../../../mesh/change/footprint.js";
@@ -28,9 +28,9 @@ const sidecarPods = guardedWorkloads((change, evidence) => {
     ({ mesh, workloads }) => mesh === "istio" && workloads.length > 0,
   );
   const namespaces = isMeshWide ? [ALL_NAMESPACES] : own.map(({ namespace }) => namespace);
-  return mapTogether(namespaces, (namespace) => livePods(namespace, before))
-    .flat()
-    .filter((pod) => hasSidecar(pod) && isProxyRunning(pod));
+  return flatMapTogether(namespaces, (namespace) => livePods(namespace, before)).filter(
+    (pod) => hasSidecar(pod) && isProxyRunning(pod),
+  );
 });
 
 /** Only these workloads' proxies are read. */
@@ -83,7 +83,7 @@ export const istioCallersLockedOut = defineRule({
         "callers",
         "some sidecars whose policy or callers would change have no istio_requests_total, so who would be locked out there is not known",
       );
-    const barred = mapTogether(seen, (caller) => {
+    const barred = flatMapTogether(seen, (caller) => {
       const mover = movers.find(
         ({ ref, pod }) =>
           principalOf(pod) === caller.principal &&
@@ -92,7 +92,7 @@ export const istioCallersLockedOut = defineRule({
       const next = mover ? { ...caller, principal: principalOf(mover.successor) } : caller;
       const barrier = barrierTo(next, successor, asker, worlds.after);
       return barrier && !barrierTo(caller, pod, asker, worlds.before) ? [{ caller, mover, ...barrier }] : [];
-    }).flat();
+    });
     return [...groupBy(barred, ({ why }) => why).values()].map((group): Draft => {
       const { why } = group[0];
       return {

@@ -1,4 +1,4 @@
-import { mapTogether } from "../../../evidence/attempt.js";
+import { flatMapTogether } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import { opaquePorts } from "../../../mesh/istio/inventory/doors.js";
 import { refOf, shortName } from "../../../mesh/kube/refs.js";
@@ -17,11 +17,11 @@ const NAME_PORTS =
 function ofRule(subject: JudgedRule, evidence: Evidence): Draft[] {
   const { object, rule } = subject;
   if (rule.httpOnly.length === 0) return [];
-  const hits = mapTogether(governed(subject, evidence), (member) =>
+  const hits = flatMapTogether(governed(subject, evidence), (member) =>
     opaquePorts(member, evidence)
       .filter(rule.reaches)
       .map((port) => ({ member, port })),
-  ).flat();
+  );
   const [first] = hits;
   if (!first) return [];
   const dropped = listOf(unique(rule.httpOnly.map(fieldName)));

@@ -1,4 +1,4 @@
-import { mapTogether } from "../../../evidence/attempt.js";
+import { flatMapTogether } from "../../../evidence/attempt.js";
 import { proxyName } from "../../../mesh/istio/hops.js";
 import { patchBehind } from "../../../mesh/istio/patches/behind.js";
 import { limitsOn, loadOn } from "../../../mesh/istio/security/rate-limits.js";
@@ -25,7 +25,7 @@ export const rateLimited = defineRule({
   },
   subjects: only(hops, ({ call, trace }) => call.origin === "named" && !trace.ending),
   check(hop, evidence) {
-    return mapTogether(limitsOn(hop), (limit): Draft[] => {
+    return flatMapTogether(limitsOn(hop), (limit): Draft[] => {
       const { status, perFill, fillMs, burst } = limit;
       const seenAs = statusesOf(limit, hop);
       const load = loadOn(hop, limit, seenAs, evidence);
@@ -48,6 +48,6 @@ export const rateLimited = defineRule({
           help: "Raise max_tokens and tokens_per_fill, or slow the callers down. The bucket is shared by all of them.",
         },
       ];
-    }).flat();
+    });
   },
 });

@@ -1,4 +1,4 @@
-import { mapTogether } from "../../../evidence/attempt.js";
+import { flatMapTogether } from "../../../evidence/attempt.js";
 import type { Service } from "../../../evidence/kube-objects.js";
 import { SERVICES } from "../../../evidence/kube-queries.js";
 import type { Change } from "../../../evidence/manifest.js";
@@ -39,7 +39,7 @@ export const targetPortUndeclared = defineRule({
   subjects: proposedServices,
   check({ change, services }, evidence) {
     const { after } = worldsOf(change, evidence);
-    return mapTogether(services, (service) => {
+    return flatMapTogether(services, (service) => {
       const pods = selectedPods(service, after);
       const [first] = pods;
       return tcpServicePorts(service).flatMap(({ port, targetPort = port }): Draft[] => {
@@ -63,6 +63,6 @@ export const targetPortUndeclared = defineRule({
           },
         ];
       });
-    }).flat();
+    });
   },
 });

@@ -1,4 +1,4 @@
-import { mapTogether, optional } from "../../../evidence/attempt.js";
+import { flatMapTogether, optional } from "../../../evidence/attempt.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
 import { controllerLiveness } from "../../../evidence/linkerd/apis.js";
 import { namesOf, refOf } from "../../../mesh/kube/refs.js";
@@ -31,9 +31,9 @@ export const endpointsSilent = defineRule({
       needReply(controllerLiveness("destination", replica.metadata.namespace, replica.metadata.name), evidence);
       return endpoints.length === 0 && !end;
     };
-    const silent = mapTogether(readyReplicas(leg.call.install, "destination", evidence), (replica) =>
+    const silent = flatMapTogether(readyReplicas(leg.call.install, "destination", evidence), (replica) =>
       optional(() => isSilent(replica)) ? [replica] : [],
-    ).flat();
+    );
     if (silent.length === 0 || (empty.why === "slices" && !emptinessOf(leg, evidence.later()))) return [];
     return [
       {

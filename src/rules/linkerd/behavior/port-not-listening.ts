@@ -1,4 +1,4 @@
-import { mapTogether } from "../../../evidence/attempt.js";
+import { flatMapTogether } from "../../../evidence/attempt.js";
 import { isUndeclared, somePods } from "../../../mesh/kube/pods.js";
 import { presentFailures } from "../../../mesh/linkerd/deliveries.js";
 import { type Hop, hopsOf, podsOf } from "../../../mesh/linkerd/legs.js";
@@ -30,7 +30,7 @@ export const portNotListening = defineRule({
       ready &&
       proxiesInbound(pod, port) &&
       presentFailures(call, { pod, port }, evidence).some(({ cause }) => cause === "refused");
-    const refusing = mapTogether(hops, (hop) => (refuses(hop) ? [hop] : [])).flat();
+    const refusing = flatMapTogether(hops, (hop) => (refuses(hop) ? [hop] : []));
     const [hop] = refusing;
     if (!hop) return [];
     const { declared, ...draft } = wrongPort(leg, hop, evidence);

@@ -16,11 +16,12 @@ const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 
 type Sample = { method: string; path: string };
 
-function samplesOf(route: ProfileRoute, methods: readonly string[]): Sample[] {
-  const paths = [...pathRegexes(route), ".*"].flatMap(samplePaths);
-  return methods
-    .flatMap((method) => paths.map((path) => ({ method, path })))
-    .filter((sample) => routeMatches(route, sample));
+/** One at a time, since the first usually shows that a route can be reached. */
+function* samplesOf(route: ProfileRoute, methods: readonly string[], request?: Sample): Generator<Sample> {
+  if (request) yield request;
+  for (const method of methods)
+    for (const regex of [...pathRegexes(route), ".*"])
+      for (const path of samplePaths(regex)) if (routeMatches(route, { method, path })) yield { method, path };
 }
 
 /** A narrow route before a broad one is how profiles are meant to be written, so only the reverse counts. */
@@ -28,14 +29,19 @@ function shadowOf(route: ProfileRoute, { routes }: Profile, request: Sample | un
   const takerOf = (sample: Sample): ProfileRoute | undefined =>
     routes.slice(0, route.index).find((earlier) => routeMatches(earlier, sample));
   const shadow = (methods: readonly string[]): ProfileRoute | undefined => {
-    const samples = [...(request ? [request] : []), ...samplesOf(route, methods)];
-    return samples[0] && samples.every(takerOf) ? takerOf(samples[0]) : undefined;
+    let first: ProfileRoute | undefined;
+    for (const sample of samplesOf(route, methods, request)) {
+      const taker = takerOf(sample);
+      if (!taker) return undefined;
+      first ??= taker;
+    }
+    return first;
   };
   const always = shadow(METHODS);
   if (always || !request) return always;
   // POST /a before /a is a deliberate exception; GET /.* before /a is not.
   const forMethod = shadow([request.method]);
-  return forMethod && samplesOf(forMethod, [request.method]).some((sample) => !routeMatches(route, sample))
+  return forMethod && [...samplesOf(forMethod, [request.method])].some((sample) => !routeMatches(route, sample))
     ? forMethod
     : undefined;
 }
@@ -59,6 +65,7 @@ export const profileRouteShadowed = defineRule({
       .filter((route) => (request ? routeMatches(route, request) : heldCondition(route)))
       .slice(1);
     return candidates.flatMap((route) => {
+      if (profile.routes.slice(0, route.index).every((earlier) => tuningOf(earlier) === tuningOf(route))) return [];
       const shadow = shadowOf(route, profile, request);
       if (!shadow || tuningOf(shadow) === tuningOf(route)) return [];
       return [

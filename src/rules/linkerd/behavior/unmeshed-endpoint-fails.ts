@@ -1,4 +1,4 @@
-import { mapTogether } from "../../../evidence/attempt.js";
+import { flatMapTogether } from "../../../evidence/attempt.js";
 import { slicesOf } from "../../../mesh/kube/endpoints.js";
 import { refOf } from "../../../mesh/kube/refs.js";
 import { findService } from "../../../mesh/kube/services.js";
@@ -32,11 +32,11 @@ export const unmeshedEndpointFails = defineRule({
     const handOvers = unproxiedAddresses(leg, evidence).flatMap((address) =>
       call.caller.pods.map((pod) => ({ pod, address })),
     );
-    const failing = mapTogether(handOvers, (handOver) =>
+    const failing = flatMapTogether(handOvers, (handOver) =>
       presentFailures(call, handOver, evidence)
         .slice(-1)
         .map(({ cause }) => ({ ...handOver, cause })),
-    ).flat();
+    );
     const [first] = failing;
     const hop = hopsOf(leg, evidence).hops.find(({ address }) => address === first?.address);
     const service = leg.address && findService(leg.address, evidence);

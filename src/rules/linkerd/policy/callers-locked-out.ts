@@ -1,4 +1,4 @@
-import { mapTogether, NotChecked } from "../../../evidence/attempt.js";
+import { flatMapTogether, mapTogether, NotChecked } from "../../../evidence/attempt.js";
 import type { Evidence } from "../../../evidence/evidence.js";
 import type { Pod } from "../../../evidence/kube-objects.js";
 import { footprintOf } from "../../../mesh/change/footprint.js";
@@ -182,7 +182,7 @@ export const linkerdCallersLockedOut = defineRule({
     );
     if (seen.length + probes.length === 0)
       throw new NotChecked(`callers of ${fullName(ref)}`, "its proxies have counted none since they started");
-    const refusals = mapTogether(seen, (each) => refusalsOf(each, changed)).flat();
+    const refusals = flatMapTogether(seen, (each) => refusalsOf(each, changed));
     const byPort = groupBy(refusals, ({ seen: { port } }) => String(port));
     return [...probes, ...[...byPort.values()].map((group) => callersDraft(group, changed))];
   },
