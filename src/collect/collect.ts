@@ -86,17 +86,18 @@ export async function collect<T>(
     const key = sampleKey(query, sample);
     if (!inFlight.has(key) && !recording.entries.has(key)) inFlight.set(key, record(query, sample, key));
   });
-  for (;;) {
+  for (let lastJudgingMs = 0; ; ) {
     const judgedFrom = Date.now();
     try {
       return judge(evidence);
     } catch (thrown) {
       if (!(thrown instanceof Pending)) throw thrown;
     }
-    const batchMs = Math.min(
-      LONGEST_BATCH_MS,
-      Math.max(BATCH_MS, (Date.now() - judgedFrom - USUAL_JUDGING_MS) * WAIT_PER_JUDGING),
-    );
+    // One slow judgement has only loaded something.
+    const judgingMs = Date.now() - judgedFrom;
+    const usualMs = Math.min(judgingMs, lastJudgingMs);
+    lastJudgingMs = judgingMs;
+    const batchMs = Math.min(LONGEST_BATCH_MS, Math.max(BATCH_MS, (usualMs - USUAL_JUDGING_MS) * WAIT_PER_JUDGING));
     await Promise.race(inFlight.values());
     await Promise.race([Promise.all(inFlight.values()), sleep(batchMs)]);
   }

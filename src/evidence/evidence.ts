@@ -1,6 +1,6 @@
-import { onceFor, remembered } from "../support/collections.js";
+import { onceFor } from "../support/collections.js";
 import { messageOf } from "../support/errors.js";
-import { type Attempt, attempt, MissingEvidence, Pending, SecondLook, unwrap } from "./attempt.js";
+import { type Attempt, isObstacle, MissingEvidence, Pending, SecondLook, unwrap } from "./attempt.js";
 import { gap, type Observation, observed } from "./observation.js";
 import { type Query, sampleKey } from "./query.js";
 import type { Recording } from "./recording.js";
@@ -31,6 +31,11 @@ export class Evidence {
   /** The time of the recording, in Unix milliseconds. */
   get now(): number {
     return Date.parse(this.recording.capturedAt);
+  }
+
+  /** How many have arrived so far. */
+  get answers(): number {
+    return this.recording.entries.size;
   }
 
   get #index(): number {
@@ -145,18 +150,29 @@ export class Evidence {
   }
 }
 
+/** A step's result or, until another answer comes, what it waits for. Hundreds of rules can share one waiting step. */
+type Memo<T> = Attempt<T> | { pending: Pending; answers: number };
+
+function memoised<K, T>(memos: Map<K, Memo<T>>, key: K, evidence: Evidence, step: () => T): T {
+  const memo = memos.get(key);
+  if (memo && "ok" in memo) return unwrap(memo);
+  const { answers } = evidence;
+  if (memo?.answers === answers) throw memo.pending;
+  try {
+    const value = step();
+    memos.set(key, { ok: true, value });
+    return value;
+  } catch (thrown) {
+    if (thrown instanceof Pending) memos.set(key, { pending: thrown, answers });
+    else if (isObstacle(thrown)) memos.set(key, { ok: false, obstacle: thrown });
+    throw thrown;
+  }
+}
+
 /** Memoises a step of the model by its subject's identity. Answers never change once they arrive, so nor does its result. */
 export function derived<S extends object, T>(step: (subject: S, evidence: Evidence) => T): typeof step {
-  const resultsOf = onceFor((_: Evidence) => new Map<S, Attempt<T>>());
-  return (subject, evidence) => {
-    const results = resultsOf(evidence);
-    let result = results.get(subject);
-    if (!result) {
-      result = attempt(() => step(subject, evidence));
-      results.set(subject, result);
-    }
-    return unwrap(result);
-  };
+  const memosOf = onceFor((_: Evidence) => new Map<S, Memo<T>>());
+  return (subject, evidence) => memoised(memosOf(evidence), subject, evidence, () => step(subject, evidence));
 }
 
 /** As `derived`, for a step whose arguments are not one lasting object. `keyOf` must name all that its result depends on. */
@@ -164,9 +180,9 @@ export function keyed<A extends unknown[], T>(
   step: (...args: [...A, Evidence]) => T,
   keyOf: (...args: [...A, Evidence]) => string,
 ): typeof step {
-  const resultsOf = onceFor((_: Evidence) => new Map<string, Attempt<T>>());
+  const memosOf = onceFor((_: Evidence) => new Map<string, Memo<T>>());
   return (...args) => {
-    const results = resultsOf(args.at(-1) as Evidence);
-    return unwrap(remembered(results, keyOf(...args), () => attempt(() => step(...args))));
+    const evidence = args.at(-1) as Evidence;
+    return memoised(memosOf(evidence), keyOf(...args), evidence, () => step(...args));
   };
 }

@@ -1,12 +1,13 @@
 import { readFileSync } from "node:fs";
 import { Agent as HttpAgent, type OutgoingHttpHeaders, validateHeaderValue } from "node:http";
-import { Agent as HttpsAgent, type RequestOptions } from "node:https";
+import type { RequestOptions } from "node:https";
 import { createSecureContext } from "node:tls";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { messageOf, UsageError, UserFacingError } from "../support/errors.js";
 import { cidrContains, isIP } from "../support/ip.js";
 import { runCredentialPlugin } from "./exec-credential.js";
 import type { Environment, KubeContext, UserEntry } from "./kubeconfig.js";
+import { PacedAgent } from "./paced-agent.js";
 
 export interface KubeConnection {
   /** The server's URL, with any path prefix and without credentials or a final slash. */
@@ -65,7 +66,7 @@ async function open(context: KubeContext, env: Environment, signal: AbortSignal)
   const direct = (): HttpAgent =>
     plain
       ? new HttpAgent({ keepAlive: true })
-      : new HttpsAgent({
+      : new PacedAgent({
           keepAlive: true,
           secureContext: createSecureContext({ ca, cert, key }),
           rejectUnauthorized: rejectUnauthorized ?? true,

@@ -6,33 +6,15 @@ import { captureStream } from "./capture-stream.js";
 import type { GrpcChannel } from "./grpc-channel.js";
 import { readFromApi } from "./kube-api.js";
 import type { KubeConnection } from "./kube-connection.js";
+import { limitTo } from "./limit.js";
 
-/**
- * Enough to overlap a diagnosis' round trips, and few enough not to crowd an API server during an outage. Each API read
- * costs a TLS handshake, and a larger burst overflows a short accept queue, where a dropped SYN costs a second.
- */
+/** Enough to overlap a diagnosis' round trips, and few enough not to crowd an API server during an outage. */
 const MOST_API_READS = 5;
 const MOST_POD_READS = 16;
 const MOST_STREAMS = 48;
 const BRIEF_SILENCE_MS = 300;
 
 const loadGrpc = (): Promise<typeof import("./grpc-channel.js")> => import("./grpc-channel.js");
-
-function limitTo(most: number): <T>(task: () => Promise<T>) => Promise<T> {
-  let running = 0;
-  const waiting: (() => void)[] = [];
-  return async (task) => {
-    if (running >= most) await new Promise<void>((resolve) => waiting.push(resolve));
-    else running++;
-    try {
-      return await task();
-    } finally {
-      const next = waiting.shift();
-      if (next) next();
-      else running--;
-    }
-  };
-}
 
 /** Carries out probe requests. Aborting `signal` closes everything that it opened. */
 export class Prober {

@@ -157,6 +157,7 @@ function proxiesOf({ install, pods, chosen }: Flock, aim: Aim, evidence: Evidenc
   const [namespace = "", another] = new Set(pods.map(({ metadata }) => metadata.namespace));
   const isWide = reachesBeyond(aim, install, evidence);
   for (const pod of chosen) evidence.prefetch([envoyStats(adminOf(pod))]);
+  ahead(() => mapTogether(siblingGroups(chosen), ([lead]) => heldBy(lead, lead, install, concern, evidence)));
   const state = optional(() => syncStateOf(install, isWide || another ? "" : namespace, evidence));
   const rows =
     state?.obstacles.length === 0

@@ -25,8 +25,19 @@ function listDifferences(served: unknown[], held: unknown[], path: FieldPath): F
   return end > start ? Array.from({ length: end - start }, (_, index) => [...path, start + index]) : [path];
 }
 
+/** Nearly everything is, and this finds that out without making paths. */
+function isAlike(served: unknown, held: unknown): boolean {
+  if (served === held) return true;
+  if (Array.isArray(served) && Array.isArray(held))
+    return served.length === held.length && served.every((item, index) => isAlike(item, held[index]));
+  if (!isRecord(served) || !isRecord(held)) return false;
+  for (const key in served) if (!isAlike(served[key], held[key])) return false;
+  for (const key in held) if (!(key in served)) return false;
+  return true;
+}
+
 export function differences(served: unknown, held: unknown, path: FieldPath = []): FieldPath[] {
-  if (served === held) return [];
+  if (isAlike(served, held)) return [];
   if (Array.isArray(served) && Array.isArray(held)) return listDifferences(served, held, path);
   if (!isRecord(served) || !isRecord(held)) return [path];
   // Envoy's dump leaves out the fields that it does not know, and the content of types that it lacks.
