@@ -50,12 +50,19 @@ export async function collect<T>(
     );
   const expired = deadline.aborted ? Promise.resolve() : once(deadline, "abort");
 
-  async function fetchAnswer(query: Query<unknown>, sample: number): Promise<Observation<unknown>> {
-    if (sample > 0) {
-      const earlier: Entry | undefined = recording.entries.get(sampleKey(query, sample - 1));
-      const dueAt = (earlier ? startedAt + earlier.elapsedMs : Date.now()) + windowMs;
-      await sleep(Math.max(0, dueAt - Date.now()), undefined, { signal: deadline });
+  /** A sample comes a window after the one before. A new look keeps that distance only from what was really asked. */
+  function pauseBefore(query: Query<unknown>, sample: number, startsLook: boolean): number {
+    for (let before = sample - 1; before >= 0; before--) {
+      const key = sampleKey(query, before);
+      const earlier: Entry | undefined = recording.entries.get(key);
+      if (earlier) return startedAt + earlier.elapsedMs + windowMs - Date.now();
+      if (!startsLook || inFlight.has(key)) return windowMs;
     }
+    return 0;
+  }
+
+  async function fetchAnswer(query: Query<unknown>, sample: number, pauseMs: number): Promise<Observation<unknown>> {
+    if (pauseMs > 0) await sleep(pauseMs, undefined, { signal: deadline });
     if (query.afterMs) await sleep(query.afterMs, undefined, { signal: deadline });
     const answer = await probe(query.request, sample);
     try {
@@ -68,12 +75,12 @@ export async function collect<T>(
     }
   }
 
-  async function record(query: Query<unknown>, sample: number, key: string): Promise<void> {
+  async function record(query: Query<unknown>, sample: number, key: string, pauseMs: number): Promise<void> {
     const failed = (error: unknown): Gap =>
       gap("unreachable", messageOf(error), { help: error instanceof UserFacingError ? error.help : undefined });
     const isAsked = !deadline.aborted;
     const answer = await Promise.race([
-      isAsked ? fetchAnswer(query, sample).catch(failed) : undefined,
+      isAsked ? fetchAnswer(query, sample, pauseMs).catch(failed) : undefined,
       expired.then(() => undefined),
     ]);
     // Closing the connections at the deadline makes them fail in ways that say nothing of the peer.
@@ -82,9 +89,10 @@ export async function collect<T>(
     inFlight.delete(key);
   }
 
-  const evidence = new Evidence(recording, (query, sample) => {
+  const evidence = new Evidence(recording, (query, sample, startsLook) => {
     const key = sampleKey(query, sample);
-    if (!inFlight.has(key) && !recording.entries.has(key)) inFlight.set(key, record(query, sample, key));
+    if (!inFlight.has(key) && !recording.entries.has(key))
+      inFlight.set(key, record(query, sample, key, pauseBefore(query, sample, startsLook)));
   });
   for (let lastJudgingMs = 0; ; ) {
     const judgedFrom = Date.now();

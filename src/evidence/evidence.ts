@@ -5,8 +5,8 @@ import { gap, type Observation, observed } from "./observation.js";
 import { type Query, sampleKey } from "./query.js";
 import type { Recording } from "./recording.js";
 
-/** Told of each answer that a recording still being collected lacks. */
-export type Ask = (query: Query<unknown>, sample: number) => void;
+/** Told of each answer that a recording still being collected lacks. `startsLook`: it is the first sample of its look. */
+export type Ask = (query: Query<unknown>, sample: number, startsLook: boolean) => void;
 
 /** Answers a query from what `evidence` holds, or leaves it to the recording by giving undefined. */
 export type Lens = (query: Query<unknown>, evidence: Evidence) => Observation<unknown> | undefined;
@@ -66,7 +66,7 @@ export class Evidence {
   prefetch(queries: readonly Query<unknown>[]): void {
     if (!this.ask) return;
     if (this.#view) this.#view.prefetch(queries);
-    else for (const query of queries) this.ask(query, this.#index);
+    else for (const query of queries) this.ask(query, this.#index, this.sample === 0);
   }
 
   /** The same cluster, asked again a window later. */
@@ -138,7 +138,7 @@ export class Evidence {
     const entry = this.recording.entries.get(key);
     if (!entry) {
       if (!this.ask) return gap("not-collected", "the recording does not hold it");
-      this.ask(query, this.#index);
+      this.ask(query, this.#index, this.sample === 0);
       throw new Pending();
     }
     try {

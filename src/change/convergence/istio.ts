@@ -1,92 +1,25 @@
-import {
-  ahead,
-  attempt,
-  flatMapTogether,
-  mapTogether,
-  NotChecked,
-  optional,
-  together,
-} from "../../evidence/attempt.js";
-import { envoyStats } from "../../evidence/envoy/admin.js";
-import type { Evidence } from "../../evidence/evidence.js";
+import { ahead, attempt, mapTogether, NotChecked, together } from "../../evidence/attempt.js";
+import { configDump, envoyStats } from "../../evidence/envoy/admin.js";
+import { derived, type Evidence } from "../../evidence/evidence.js";
+import { MONITORING_PORT } from "../../evidence/istio/istiod.js";
 import type { Pod } from "../../evidence/kube-objects.js";
-import {
-  type Install,
-  installOf,
-  istiodRef,
-  readyReplicasOf,
-  rootNamespaceOf,
-} from "../../mesh/istio/control-plane.js";
+import { type Install, istiodRef, readyReplicasOf } from "../../mesh/istio/control-plane.js";
 import { dumpOf } from "../../mesh/istio/hops.js";
-import { LEAST_DUMPS, MOST_CLUSTERS } from "../../mesh/istio/panel.js";
-import { adminOf, hasProxy, isAmbient, isProxyRunning, proxyId } from "../../mesh/istio/proxy.js";
+import { adminOf, proxyId } from "../../mesh/istio/proxy.js";
 import { replicaFor, servedTo } from "../../mesh/istio/served.js";
-import { isStarting } from "../../mesh/istio/sync/connection.js";
-import { siblingGroups } from "../../mesh/istio/sync/path-drift.js";
-import { type ProxySync, syncStateOf } from "../../mesh/istio/sync.js";
-import { findPod, samplePods, unlessGone } from "../../mesh/kube/pods.js";
+import type { ProxySync } from "../../mesh/istio/sync.js";
+import { unlessGone } from "../../mesh/kube/pods.js";
 import { refOf } from "../../mesh/kube/refs.js";
-import { selects } from "../../mesh/kube/selectors.js";
 import { topOwner } from "../../mesh/kube/workloads.js";
 import type { Holding } from "../../mesh/sweep/holdings.js";
-import { compareRanks, groupBy, sum, uniqueBy } from "../../support/collections.js";
 import { Unmodelled } from "../../support/errors.js";
 import { plural } from "../../support/text.js";
 import type { Aim } from "./aim.js";
 import { type Concern, concernOf } from "./concern.js";
 import { drainOf, lagOf, shortfallsOf, warmingOf } from "./envoy-shortfalls.js";
+import { type Flock, flocksOf, hasRejected, namespaceIn, podNameIn, rosterOf } from "./flocks.js";
 import { istiodPushes } from "./istiod.js";
 import { type Progress, progress, progressOfEach, type Shortfall } from "./lag.js";
-
-const [MOST_DUMPS, MOST_ELSEWHERE] = [40, 3];
-/** These reach only the proxies of their own namespace, unless that is the mesh's root. */
-const LOCAL_KINDS = /Authentication$|^(AuthorizationPolicy|EnvoyFilter|Sidecar|Telemetry|WasmPlugin)$/;
-
-const hasRejected = ({ types }: ProxySync): boolean => Object.values(types).some(({ state }) => state === "rejected");
-const namespaceIn = ({ proxy }: ProxySync): string => proxy.slice(proxy.lastIndexOf(".") + 1);
-
-/** One revision of istiod, and its proxies that the change should reach. */
-interface Flock {
-  install: Install;
-  pods: Pod[];
-  /** Those whose config is read. */
-  chosen: Pod[];
-}
-
-function flocksOf(holdings: readonly Holding[], { watch, canary }: Aim, evidence: Evidence): Flock[] {
-  const { maxPods = 1, maxDumps, meshNamespace } = watch.sweeps[0] ?? {};
-  const isMeant = (pod: Pod): boolean =>
-    hasProxy(pod) &&
-    !isAmbient(pod) &&
-    isProxyRunning(pod) &&
-    !isStarting(pod, evidence) &&
-    (!canary || selects(canary, pod.metadata.labels));
-  const workloads = holdings.flatMap((holding) => holding.workloads.map(({ pods }) => pods.filter(isMeant)));
-  const services = sum(holdings.map((holding) => holding.services.length));
-  const room = maxDumps ?? Math.max(LEAST_DUMPS, Math.min(MOST_DUMPS, Math.floor(MOST_CLUSTERS / services)));
-  // Every workload has one place before any has a second.
-  const turns = workloads.flatMap((pods) => samplePods(pods, maxPods).map((pod, turn) => ({ pod, turn })));
-  const chosen = new Set(
-    turns
-      .sort((a, b) => a.turn - b.turn)
-      .slice(0, room)
-      .map(({ pod }) => pod),
-  );
-  const byInstall = groupBy(workloads.flat(), (pod) => JSON.stringify(installOf(pod, meshNamespace)));
-  const flocks = [...byInstall.values()].map((pods) => ({
-    install: installOf(pods[0], meshNamespace),
-    pods,
-    chosen: pods.filter((pod) => chosen.has(pod)),
-  }));
-  return flocks.length > 0 ? flocks : [{ install: installOf(undefined, meshNamespace), pods: [], chosen: [] }];
-}
-
-function reachesBeyond({ objects, canary, watch }: Aim, install: Install, evidence: Evidence): boolean {
-  if (!objects || canary || watch.sweeps[0]?.selector) return false;
-  return objects.some(
-    ({ kind, metadata }) => !LOCAL_KINDS.test(kind) || metadata.namespace === rootNamespaceOf(install, evidence),
-  );
-}
 
 function syncShortfalls(sync: ProxySync | undefined): Shortfall[] {
   if (!sync) return [{ text: "is connected to no replica" }];
@@ -151,28 +84,10 @@ function otherReplicas(witness: Pod, install: Install, concern: Concern, aim: Ai
   });
 }
 
-function proxiesOf({ install, pods, chosen }: Flock, aim: Aim, evidence: Evidence): Progress {
+function proxiesOf(flock: Flock, aim: Aim, evidence: Evidence): Progress {
+  const { install, pods, chosen } = flock;
   const concern = concernOf(aim.objects);
-  const own = new Set(pods.map(proxyId));
-  const [namespace = "", another] = new Set(pods.map(({ metadata }) => metadata.namespace));
-  const isWide = reachesBeyond(aim, install, evidence);
-  for (const pod of chosen) evidence.prefetch([envoyStats(adminOf(pod))]);
-  ahead(() => mapTogether(siblingGroups(chosen), ([lead]) => heldBy(lead, lead, install, concern, evidence)));
-  const state = optional(() => syncStateOf(install, isWide || another ? "" : namespace, evidence));
-  const rows =
-    state?.obstacles.length === 0
-      ? state.proxies.filter((row) => row.role !== "ztunnel" && (isWide || own.has(row.proxy)))
-      : undefined;
-  const rank = (row: ProxySync): number[] => [Number(!hasRejected(row)), Number(row.role !== "router")];
-  const strangers = (rows ?? []).filter(({ proxy }) => !own.has(proxy)).sort((a, b) => compareRanks(rank(a), rank(b)));
-  const elsewhere = flatMapTogether(uniqueBy(strangers, namespaceIn).slice(0, MOST_ELSEWHERE), (row) => {
-    const pod = optional(() => findPod(namespaceIn(row), row.proxy.slice(0, row.proxy.lastIndexOf(".")), evidence));
-    return pod && isProxyRunning(pod) && !isAmbient(pod) && !isStarting(pod, evidence) ? [pod] : [];
-  });
-
-  const read = siblingGroups([...chosen, ...elsewhere]).flatMap((group) =>
-    group.map((pod) => ({ pod, lead: group[0] })),
-  );
+  const { rows, strangers, read, unread } = rosterOf(flock, aim, evidence);
   const isRead = new Set(read.map(({ pod }) => proxyId(pod)));
   const rowOf = new Map(rows?.map((row) => [row.proxy, row]));
   const parts = together(
@@ -198,11 +113,7 @@ function proxiesOf({ install, pods, chosen }: Flock, aim: Aim, evidence: Evidenc
       progressOfEach(
         strangers.filter(({ proxy }) => !isRead.has(proxy)),
         (row) => {
-          const culprit = {
-            kind: "Pod",
-            namespace: namespaceIn(row),
-            name: row.proxy.slice(0, row.proxy.lastIndexOf(".")),
-          };
+          const culprit = { kind: "Pod", namespace: namespaceIn(row), name: podNameIn(row) };
           // What another namespace's proxy has rejected is for the rules to lay at someone's door.
           const pending = syncShortfalls(row).filter(({ text }) => !text.includes("rejected"));
           return lagOf(
@@ -213,7 +124,6 @@ function proxiesOf({ install, pods, chosen }: Flock, aim: Aim, evidence: Evidenc
         },
       ),
   );
-  const unread = pods.length + strangers.length - read.length;
   const how = rows ? "were judged by istiod's sync state" : "were not looked at";
   return progress(...parts, {
     rejecting: (rows ?? []).filter(hasRejected).map(namespaceIn),
@@ -238,6 +148,30 @@ function proxiesOf({ install, pods, chosen }: Flock, aim: Aim, evidence: Evidenc
   });
 }
 
+/** The same look, but that istiod is asked anew. */
+const sincePush = derived((_: Aim, evidence) =>
+  evidence.through((query, earlier) => {
+    const { request } = query;
+    const asksIstiod =
+      request.probe === "xds" ||
+      (request.probe === "http" && "port" in request.peer && request.peer.port === MONITORING_PORT);
+    return asksIstiod ? earlier.observe({ ...query, key: `${query.key} pushed` }) : undefined;
+  }),
+);
+
+/**
+ * A busy replica is seen to push only after the Envoys were read. Those readings still count if every Envoy that the
+ * change reaches held, already then, what is served to it now. Anything less is left to the next round.
+ */
+function inHindsight(flocks: readonly Flock[], proof: Progress, aim: Aim, evidence: Evidence): Progress {
+  const pushed = sincePush(aim, evidence);
+  const rosters = mapTogether(flocks, (flock) => rosterOf(flock, aim, pushed));
+  if (rosters.some(({ rows, unread }) => !rows || unread > 0)) return proof;
+  const compared = progress(...mapTogether(flocks, (flock) => proxiesOf(flock, aim, pushed)));
+  const { lags, obstacles, rejecting } = compared;
+  return lags.length + obstacles.length + rejecting.length > 0 ? proof : progress({ ...proof, lags: [] }, compared);
+}
+
 /** `meanwhile` starts other questions, once the answers that they share with this would count. */
 export function istioProgress(
   holdings: readonly Holding[],
@@ -252,9 +186,12 @@ export function istioProgress(
     : [];
   const confirmed = (): Progress => progress(...mapTogether(pushes, ({ confirm }) => confirm()));
   if (pushes.some((each) => each.progress.lags.length > 0)) return confirmed();
-  const compare = (): Progress => progress(...mapTogether(flocks, (flock) => proxiesOf(flock, aim, evidence)));
-  for (const start of [compare, meanwhile]) ahead(start);
+  for (const pod of flocks.flatMap(({ chosen }) => chosen))
+    evidence.prefetch([configDump(adminOf(pod)), envoyStats(adminOf(pod))]);
+  ahead(meanwhile);
   const proof = confirmed();
+  if (proof.lags.length === 0)
+    return progress(proof, ...mapTogether(flocks, (flock) => proxiesOf(flock, aim, evidence)));
   // A comparison with what was served before the push says nothing, so it is not remembered either.
-  return proof.lags.length > 0 ? proof : progress(proof, compare());
+  return proof.lags.every(({ isOver }) => isOver) ? inHindsight(flocks, proof, aim, evidence) : proof;
 }

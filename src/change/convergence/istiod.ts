@@ -19,6 +19,8 @@ import { type Lag, type Progress, progress, progressOfEach } from "./lag.js";
 const SLACK_MS = 250;
 /** A longer quiet is waited out over several rounds. */
 const LONGEST_PAUSE_MS = 1000;
+/** Between the readings of a replica that was not quiet. */
+const POLL_MS = 80;
 
 type Written = NonNullable<Memory["written"]>;
 
@@ -136,18 +138,22 @@ function pushesOf(
   );
   // A restarted replica counts from zero, and has read everything anew.
   const readings = [...earlier.filter(({ events }) => events <= first.events), first];
-  if (!pushedBy(readings, quietMs, slackMs) && quietMs + slackMs <= LONGEST_PAUSE_MS) {
-    const again = pushCounters(replica, quietMs + slackMs);
+  for (let [turn, last] = [0, first]; !pushedBy(readings, quietMs, slackMs); turn++) {
+    const pauseMs = turn === 0 ? quietMs + slackMs : POLL_MS;
+    if (last.to + pauseMs - first.to > LONGEST_PAUSE_MS) break;
+    const again = pushCounters(replica, { turn, afterMs: pauseMs });
     evidence.prefetch([again]);
     if (!confirms) return {};
-    readings.push(
-      readingOf(askIstiod(again, evidence), first.to + quietMs + slackMs, evidence.now + evidence.elapsedMs(again)),
-    );
+    // The next round reads what a further turn could not.
+    const metrics = turn === 0 ? askIstiod(again, evidence) : evidence.maybe(again);
+    if (!metrics) break;
+    last = readingOf(metrics, last.to + pauseMs, evidence.now + evidence.elapsedMs(again));
+    readings.push(last);
   }
   const since = pushedBy(readings, quietMs, slackMs);
+  const lag = { ...waiting(replica, install, "has the change, and has yet to push it"), isOver: since !== undefined };
   return {
-    lags:
-      since && since.from <= first.from ? [] : [waiting(replica, install, "has the change, and has yet to push it")],
+    lags: since && since.from <= first.from ? [] : [lag],
     readings: { [who]: since ? readings : thinned(readings, slackMs) },
   };
 }

@@ -12,6 +12,8 @@ export interface Lag {
   who: string;
   /** What is so of it, each as a clause that follows `who`. */
   details: string[];
+  /** It was so when the look began, and ended during it. */
+  isOver?: boolean;
 }
 
 /** What one look says of how far a change has got. */

@@ -26,9 +26,10 @@ export function parseAdminJson(answer: unknown): Record<string, unknown> {
 }
 
 export function configDump(peer: Peer): Query<Dump> {
-  return adminQuery("envoy-config", peer, "/config_dump?include_eds", (answer, redactor) =>
+  const query = adminQuery<Dump>("envoy-config", peer, "/config_dump?include_eds", (answer, redactor) =>
     readDump(parseAdminJson(answer), redactor),
   );
+  return { ...query, keepsJson: true };
 }
 
 export interface HostState {

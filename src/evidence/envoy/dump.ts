@@ -104,7 +104,7 @@ class DumpReader {
     const { dump } = this;
     const whole = (type: XdsType, version?: string): void => {
       dump.complete.push(type);
-      dump.versions[type] = version;
+      if (version !== undefined) dump.versions[type] = version;
     };
     const { bootstrap, last_updated } = unpack(section, "envoy.admin.v3.BootstrapConfigDump") ?? {};
     this.#time("start", last_updated);

@@ -8,6 +8,8 @@ export class WrongForm {
 }
 
 function wholeNumber(value: unknown, type: string): string | number {
+  if (typeof value === "number" && value > 0 && value === (value | 0))
+    return type.endsWith("64") ? String(value) : value;
   const [bits, isSigned] = [type.endsWith("64") ? 64 : 32, /^(int|s)/.test(type)];
   const asNumber = typeof value === "string" && /^[-+]?[\d.][\d.e+-]*$/i.test(value) ? Number(value) : value;
   const isExact = typeof value === "string" && /^-?\d+$/.test(value);

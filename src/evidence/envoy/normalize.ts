@@ -72,7 +72,9 @@ function freeJson(value: unknown, depth: number): unknown {
   if (depth > MOST_DEPTH) throw new WrongForm(`a value nested at most ${MOST_DEPTH} deep`);
   if (Array.isArray(value)) return value.map((item) => freeJson(item, depth + 1));
   if (!isRecord(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, freeJson(item, depth + 1)]));
+  const copy: Fields = {};
+  for (const key in value) put(copy, key, freeJson(value[key], depth + 1));
+  return copy;
 }
 
 /** What Envoy reads a null in a list or a map as. */
@@ -105,10 +107,10 @@ function normalSpecial(value: unknown, type: string, depth: number): unknown {
 
 function normalValue(value: unknown, typeName: string, depth: number): unknown {
   if (isScalar(typeName)) return normalScalar(value, typeName);
-  const enumeration = enumType(typeName);
+  const type = messageType(typeName);
+  const enumeration = type ? undefined : enumType(typeName);
   if (enumeration) return normalEnum(value, enumeration);
   if (hasSpecialForm(typeName)) return normalSpecial(value, typeName, depth);
-  const type = messageType(typeName);
   if (!type || !isRecord(value)) throw new WrongForm("a mapping");
   return normalFields(value, type, depth + 1, {});
 }
@@ -125,12 +127,20 @@ function normalField(value: unknown, field: Field, depth: number): unknown {
   }
   if (field.list) {
     // Envoy takes a lone value for a list of one, and flattens lists in a list.
-    const written = [value].flat(type === "google.protobuf.Value" ? 1 : 3);
+    const isFlat = Array.isArray(value) && !value.some(Array.isArray);
+    const written: unknown[] = isFlat ? value : [value].flat(type === "google.protobuf.Value" ? 1 : 3);
     const items = written.map((item) => normalValue(item ?? zeroOf(type), type, depth));
     return items.length > 0 ? items : undefined;
   }
   const normal = normalValue(value, type, depth);
-  return !hasPresence(field) && (isZero(normal, type) || normal === enumType(type)?.names.get(0)) ? undefined : normal;
+  const isDefault =
+    isZero(normal, type) || (!isScalar(type) && !isRecord(normal) && normal === enumType(type)?.names.get(0));
+  return isDefault && !hasPresence(field) ? undefined : normal;
+}
+
+function rivalOf({ oneof }: Field, type: MessageType, message: Fields): Field | undefined {
+  for (const name in message) if (type.byName.get(name)?.oneof === oneof) return type.byName.get(name);
+  return undefined;
 }
 
 function normalFields(value: Fields, type: MessageType, depth: number, into: Fields): Fields {
@@ -144,7 +154,7 @@ function normalFields(value: Fields, type: MessageType, depth: number, into: Fie
       continue;
     }
     if (written === null && field.type !== "google.protobuf.Value") continue;
-    const rival = field.oneof && type.fields.find(({ oneof, name }) => oneof === field.oneof && name in into);
+    const rival = field.oneof && rivalOf(field, type, into);
     try {
       if (rival) throw new WrongForm(`to be left out, since ${rival.name} is set and only one of them may be`);
       const normal = normalField(written, field, depth);
