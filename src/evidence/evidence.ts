@@ -157,7 +157,7 @@ function memoised<K, T>(memos: Map<K, Memo<T>>, key: K, evidence: Evidence, step
   const memo = memos.get(key);
   if (memo && "ok" in memo) return unwrap(memo);
   const { answers } = evidence;
-  if (memo?.answers === answers) throw memo.pending;
+  if (memo && memo.answers === answers) throw memo.pending;
   try {
     const value = step();
     memos.set(key, { ok: true, value });

@@ -165,6 +165,7 @@ const sincePush = derived((_: Aim, evidence) =>
  */
 function inHindsight(flocks: readonly Flock[], proof: Progress, aim: Aim, evidence: Evidence): Progress {
   const pushed = sincePush(aim, evidence);
+  for (const { install, chosen } of flocks) ahead(() => mapTogether(chosen, (pod) => replicaFor(pod, install, pushed)));
   const rosters = mapTogether(flocks, (flock) => rosterOf(flock, aim, pushed));
   if (rosters.some(({ rows, unread }) => !rows || unread > 0)) return proof;
   const compared = progress(...mapTogether(flocks, (flock) => proxiesOf(flock, aim, pushed)));
