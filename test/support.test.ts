@@ -58,11 +58,16 @@ describe("Rust's regex dialect", () => {
       "[\\w-.]",
       "[a-z\\d-_]",
       "[a-\\d]",
+      "[z-a]",
+      "[^a-z9-0]",
+      "b{2,1}",
     ].map((pattern) => [pattern, false]),
     ...[
       "a}",
       "\\{a\\}",
       "a{2,}",
+      "b{2,2}",
+      "[a-a]",
       "\\/a",
       "[\\w-]",
       "[-\\w]",
@@ -79,6 +84,10 @@ describe("Rust's regex dialect", () => {
 
   test.each(["(?x) a", "[a-z&&[^b]]", "\\u0041", "[]-a]"])("%s is not guessed at", (pattern) => {
     expect(() => compileRustRegex(pattern)).toThrow(Unmodelled);
+  });
+
+  test("the help for a pattern that only Rust accepts names the part", () => {
+    expect(() => compileRustRegex("/a/**")).toThrow(expect.objectContaining({ help: expect.stringContaining("`**`") }));
   });
 
   test("a pattern that would backtrack for ever is matched at once", () => {

@@ -47,6 +47,7 @@ function joined(inventories: readonly Inventory[]): Inventory | undefined {
       services: sum(inventories.map(({ services }) => services)),
       objects: sum(inventories.map(({ objects }) => objects)),
       podCounts: new Map(inventories.flatMap(({ podCounts }) => [...podCounts])),
+      owners: new Map(inventories.flatMap(({ owners }) => [...owners])),
     }
   );
 }

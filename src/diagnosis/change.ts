@@ -66,6 +66,7 @@ export function examineChange(change: Change, evidence: Evidence): Examination {
     paths: [],
     notes: changeNotes(change),
     checked: true,
+    viewNames: change.offline ? { declared: "the files" } : undefined,
   };
   if (!manifests.some(isJudged))
     return { ...header, runs: WRITE_RULES.slice(0, 1).map((rule) => ({ rule, outcome: { obstacle: NOTHING } })) };

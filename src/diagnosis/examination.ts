@@ -17,6 +17,8 @@ export interface Run {
 export interface Inventory extends Pick<Summary, "meshes" | "namespaces" | "isEverywhere" | "services" | "objects"> {
   /** The meshed pods of each workload, by its full name. */
   podCounts: ReadonlyMap<string, number>;
+  /** The full name of each proxy's workload. */
+  owners: ReadonlyMap<string, string>;
   /** What -l and --mesh left out of those namespaces. */
   narrowed?: { byLabels: boolean; toMesh?: string };
 }

@@ -21,12 +21,9 @@ export function regexTokens(pattern: string): string[] {
   return pattern.match(TOKEN) ?? [];
 }
 
-/** RE2 reads the hyphen of `[\w-.]` as itself, and Rust as a range. */
-function hasClassAsBound(characterClass: string): boolean {
+function rangesIn(characterClass: string): [low: string, high: string][] {
   const items = characterClass.replace(/^\[\^?-*|\]$/g, "").matchAll(CLASS_ITEM);
-  return [...items].some(
-    ([, low, high]) => high !== undefined && [low, high].some((end) => /^\\[dswp]/i.test(end ?? "")),
-  );
+  return [...items].flatMap(([, low = "", high]): [string, string][] => (high === undefined ? [] : [[low, high]]));
 }
 
 /** Why Rust refuses a token that RE2 would either accept or refuse for a less useful reason. */
@@ -36,9 +33,14 @@ function refusal(token: string): string | undefined {
   if (/^\\[QEC]/.test(token)) return `${token} is not an escape`;
   if (token === "{" || /^\{\s*[,}]/.test(token))
     return "{ starts a repetition count, so a literal one needs a backslash";
-  if (token.startsWith("[") && hasClassAsBound(token))
+  const [, least, most] = /^\{(\d+),(\d+)\}$/.exec(token) ?? [];
+  if (Number(least) > Number(most)) return `the counts of ${token} are in the wrong order`;
+  const ranges = token.startsWith("[") ? rangesIn(token) : [];
+  // RE2 reads the hyphen of `[\w-.]` as itself, and Rust as a range.
+  if (ranges.flat().some((end) => /^\\[dswp]/i.test(end)))
     return "a class such as \\w cannot start or end a range, so the - needs a backslash";
-  return undefined;
+  const reversed = ranges.find(([low, high]) => /^[ -~]{2}$/.test(low + high) && low > high);
+  return reversed && `the range ${reversed.join("-")} runs backwards`;
 }
 
 function differsBetweenDialects(token: string): boolean {
@@ -46,24 +48,26 @@ function differsBetweenDialects(token: string): boolean {
   return /^\(\?[a-zA-Z-]*[xuR]|^\\[<>uU]|^\\b\{|^\{.* /.test(token);
 }
 
-function unmodelled(pattern: string): Unmodelled {
+function unmodelled(pattern: string, syntax: string): Unmodelled {
   return new Unmodelled(
     `regex ${pattern}`,
     "it uses syntax that meshdx cannot evaluate as the proxy's Rust engine does",
-    "Check the match by hand, or write it without extended mode, class set operations and Unicode escapes.",
+    `Check the match by hand, or write it without ${syntax}.`,
   );
 }
 
 function compile(pattern: string): CompiledRegex {
   const tokens = regexTokens(pattern);
-  if (tokens.some(differsBetweenDialects)) throw unmodelled(pattern);
+  if (tokens.some(differsBetweenDialects))
+    throw unmodelled(pattern, "extended mode, class set operations and Unicode escapes");
   const reason = tokens.map(refusal).find(Boolean);
   if (reason) return { valid: false, reason };
   let program: () => RE2JS;
   try {
     program = checkedProgram(pattern);
   } catch (error) {
-    if (!ERRORS_IN_BOTH_DIALECTS.test(messageOf(error))) throw unmodelled(pattern);
+    if (!ERRORS_IN_BOTH_DIALECTS.test(messageOf(error)))
+      throw unmodelled(pattern, `what RE2 refuses (${messageOf(error).replace(/^error parsing regexp: /, "")})`);
     return { valid: false, reason: messageOf(error).replace(/^error parsing regexp: |: `.*$/gs, "") };
   }
   const spans = (text: string): boolean => {

@@ -40,6 +40,7 @@ export interface GateFlags extends WatchFlags, ReportFlags {
 /** Rounds follow each other closely at first, since most changes arrive within a second. */
 const [SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS] = [50, 2000];
 const MOST_FAILED_LOOKS = 3;
+const STALE_LOOK_MS = 4000;
 
 async function resourcesIn(paths: readonly string[], cluster: Cluster): Promise<Resource[]> {
   const [{ readDocuments }, { gather }] = await Promise.all([
@@ -121,7 +122,8 @@ function hasPassingGap({ runs, limits = [], blocked }: Examination): boolean {
   );
 }
 
-type Taken = { recording: Recording<Gate>; result: Round };
+/** `isOld`: a later round was begun, and cut short. */
+type Taken = { recording: Recording<Gate>; result: Round; isOld?: true };
 
 /** Looks again and again, until there is an answer or the time is up. */
 async function lastRound(first: Gate, timeoutMs: number, cluster: Cluster): Promise<Taken> {
@@ -142,7 +144,7 @@ async function lastRound(first: Gate, timeoutMs: number, cluster: Cluster): Prom
     const isLate = waited + pauseMs + 200 >= timeoutMs;
     const hasFailed = hasPassingGap(examination);
     // A round that the deadline cut short says less than the one before it.
-    if (isLate) return hasFailed && behind ? behind : taken;
+    if (isLate) return hasFailed && behind ? { ...behind, isOld: true } : taken;
     failedLooks = hasFailed && !awaited ? failedLooks + 1 : 0;
     if (!awaited && (!hasFailed || failedLooks === MOST_FAILED_LOOKS || taken.result.isBehind)) return taken;
     behind = awaited ? taken : undefined;
@@ -162,11 +164,16 @@ export async function gate(flags: GateFlags, host: Host): Promise<ExitCode> {
     const asked = await gateOf(flags, cluster, host);
     const store = flags.record ? openStore(flags.store, cluster, host) : undefined;
     await store?.check();
-    const { recording, result } = await lastRound(asked, flags.timeout, cluster);
+    const { recording, result, isOld } = await lastRound(asked, flags.timeout, cluster);
     const { examination } = result;
     const source = { type: "live" as const, capturedAt: recording.capturedAt, context: recording.context };
     try {
       const exitCode = await printReport(examination, source, leniency, flags, host);
+      const ageMs = Date.now() - Date.parse(recording.capturedAt);
+      if (isOld && ageMs > STALE_LOOK_MS)
+        host.err(
+          `The deadline cut the last look short, so this is the one begun ${formatDuration(Math.round(ageMs / 1000) * 1000)} ago. Run gate again before you restart anything.\n`,
+        );
       if (!store) return exitCode;
       const { recordVersion } = await import("./record.js");
       const judged = toReport(examination, source, leniency);

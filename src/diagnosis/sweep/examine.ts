@@ -2,7 +2,7 @@ import { attempt, NotChecked, type Obstacle } from "../../evidence/attempt.js";
 import { derived, type Evidence } from "../../evidence/evidence.js";
 import type { Sweep } from "../../evidence/sweep.js";
 import { type Seating, seatPanel } from "../../mesh/istio/panel.js";
-import { isAmbient } from "../../mesh/istio/proxy.js";
+import { isAmbient, proxyId } from "../../mesh/istio/proxy.js";
 import { fullName } from "../../mesh/kube/refs.js";
 import type { Holding } from "../../mesh/sweep/holdings.js";
 import { fewLists } from "../../mesh/sweep/lens.js";
@@ -82,6 +82,7 @@ function inventoryOf({ holdings, limits }: Reach, { everywhere, selector, mesh }
     services: unique(holdings.flatMap(({ services }) => services)).length,
     objects: unique(holdings.flatMap(({ objects }) => objects)).length,
     podCounts: new Map(workloads.map(({ ref, pods }) => [fullName(ref), pods.length])),
+    owners: new Map(workloads.flatMap(({ ref, pods }) => pods.map((pod) => [proxyId(pod), fullName(ref)]))),
     narrowed: { byLabels: selector !== undefined, toMesh: mesh },
   };
 }

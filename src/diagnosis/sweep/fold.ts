@@ -35,12 +35,15 @@ const family = (finding: Finding): Finding[] => [finding, ...finding.explains.fl
 
 /** One finding for each cause, with what it affects. It runs after --ignore, which goes by culprit. */
 export function folded(findings: readonly Finding[], inventory: Inventory, ofProxies: ReadonlySet<string>): Finding[] {
-  const { podCounts } = inventory;
+  const { podCounts, owners } = inventory;
   return causesOf(findings, inventory, ofProxies).map((group) => {
     const members = group.flatMap(family);
     const services = unique(members.flatMap(({ affects }) => affects?.services ?? []));
-    const workloads = unique(members.map(({ culprit }) => fullName(culprit))).filter((name) => podCounts.has(name));
     const rejecting = unique(members.flatMap(({ rejection }) => rejection?.proxies ?? []));
+    const workloads = unique([
+      ...members.map(({ culprit }) => fullName(culprit)).filter((name) => podCounts.has(name)),
+      ...rejecting.flatMap((proxy) => owners.get(proxy) ?? []),
+    ]);
     const pods = Math.max(rejecting.length, sum(workloads.map((name) => podCounts.get(name) ?? 0)));
     const [first] = group;
     return {

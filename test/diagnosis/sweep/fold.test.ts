@@ -55,7 +55,11 @@ test("many routes that each lack a backend of their own stay apart", () => {
 
 test("a filter that every proxy rejects is one finding that counts them", () => {
   expect(checkIstio([recorded("nack-root-namespace")]).findings).toMatchObject([
-    { rule: "istio/config-rejected", culprit: { kind: "EnvoyFilter" }, affects: { pods: 2 } },
+    {
+      rule: "istio/config-rejected",
+      culprit: { kind: "EnvoyFilter" },
+      affects: { pods: 2, workloads: [expect.any(String), expect.any(String)] },
+    },
   ]);
 });
 
@@ -96,4 +100,11 @@ test("the symptoms of every folded finding are kept", () => {
   expect(folded(causes, { podCounts }, new Set(["rule"]))).toMatchObject([
     { explains: [{ rule: "after-app0" }, { rule: "after-app1" }] },
   ]);
+});
+
+test("the workloads that a rejection hits include those of which no symptom was found", () => {
+  const rejected = finding("a", { rejection: { proxies: ["a-1.shop", "b-1.shop"] } });
+  const owners = new Map(["a", "b"].map((name) => [`${name}-1.shop`, `Deployment shop/${name}`]));
+  const podCounts = new Map([...owners.values()].map((name) => [name, 1]));
+  expect(folded([rejected], { podCounts, owners }, new Set())[0].affects.workloads).toEqual([...podCounts.keys()]);
 });
