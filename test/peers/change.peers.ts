@@ -1,4 +1,7 @@
+import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -51,7 +54,7 @@ async function startFleet() {
     writeFileSync(join(folder, name), JSON.stringify(content));
     return join(folder, name);
   }
-  return { envoys, scope, judge, file };
+  return { envoys, server, scope, judge, file };
 }
 
 const QUICK = ["--interval", "500ms", "--tolerance", "1s"];
@@ -139,4 +142,23 @@ test("an Envoy that cannot be read is never a pass", async () => {
   await gone.stop();
   expect(await judge("gate")).toMatchObject({ exitCode: 3 });
   expect(await judge("guard", "--for", "1s", ...QUICK)).toMatchObject({ exitCode: 3 });
+});
+
+test("a gate whose last look hangs reports the one before, and says how old that is", async () => {
+  const { envoys, server, file } = await startFleet();
+  let looks = 0;
+  const hanging = createServer(async ({ url }, response) => {
+    if (url.startsWith("/config_dump?include_eds")) looks++;
+    if (looks < 2) response.end(await envoys[0].admin(url));
+    else response.flushHeaders();
+  });
+  await once(hanging.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => hanging.close().closeAllConnections());
+  const peers = ["--xds", server.address, "--admin", `127.0.0.1:${(hanging.address() as AddressInfo).port}`];
+  const unserved = file("routes.json", routeTable([toCluster("/", "web", { timeout: "2s" })]));
+  expect(await meshdx("gate", "-f", unserved, ...peers, "--timeout", "10s")).toMatchObject({
+    exitCode: 1,
+    stdout: expect.stringContaining("change/not-converged"),
+    stderr: expect.stringMatching(/this is the one begun \d+s ago/),
+  });
 });
