@@ -15,7 +15,7 @@ const UNSEEN = {
     linkerd/server-expects-tls linkerd/statefulset-pod-missing linkerd/undeclared-port istio/no-route
     istio/registry-only`,
   "a caller that the config leaves out": `
-    linkerd/sp-unmeshed-caller istio/patch-removes-cluster istio/route-not-exported istio/rule-not-exported
+    linkerd/sp-unmeshed-caller istio/patch-removes-cluster istio/route-not-exported
     istio/service-not-exported istio/sidecar-scope istio/sidecar-skips-route istio/unmeshed-to-strict`,
   "a timeout that no call is meeting now": "linkerd/timeout-too-short",
 };
